@@ -1,0 +1,142 @@
+"""What a check produces: frozen data, shared by the rules, the engine and every front end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Risk = Literal["low", "medium", "high"]
+RISKS: tuple[Risk, ...] = ("low", "medium", "high")
+
+
+def at_least(risk: Risk, floor: Risk) -> bool:
+    return RISKS.index(risk) >= RISKS.index(floor)
+
+
+@dataclass(frozen=True, order=True)
+class Span:
+    """A stretch of a file. Lines and columns count from 1, in code points; the end is exclusive.
+
+    Rules make absolute paths, and the engine makes them relative to the working directory.
+    In a notebook, `cell` counts from 1 and the lines count within that cell.
+    """
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    cell: int | None = None
+
+
+@dataclass(frozen=True)
+class Located:
+    """Something with a span, whose fields it shows as its own, as the JSON does."""
+
+    span: Span
+
+    @property
+    def path(self) -> str:
+        return self.span.path
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+    @property
+    def column(self) -> int:
+        return self.span.column
+
+    @property
+    def end_line(self) -> int:
+        return self.span.end_line
+
+    @property
+    def end_column(self) -> int:
+        return self.span.end_column
+
+    @property
+    def cell(self) -> int | None:
+        return self.span.cell
+
+
+@dataclass(frozen=True)
+class Related(Located):
+    """A second place that explains a finding."""
+
+    message: str
+    # Text output underlines it in the source; otherwise it is a line "= <message> at file:line".
+    underline: bool = True
+
+
+@dataclass(frozen=True)
+class Edit(Located):
+    """Replace the span with `text`, whose line ends are LF whatever the file's are."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One remedy. With no edits it is advice, and `snippet` shows how to follow it."""
+
+    title: str
+    safe: bool
+    edits: tuple[Edit, ...] = ()
+    snippet: str | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """The graph's inputs on some releases, under some conditions."""
+
+    torch: tuple[str, ...]
+    inputs: tuple[str, ...]
+    when: tuple[str, ...] = ()
+    reason: str | None = None  # what had to be guessed, and where
+    mismatch: bool = False  # whether these inputs show the fault that the finding reports
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """What one real torch release did with the function."""
+
+    torch: str
+    verdict: Literal["confirmed", "refuted", "inconclusive"]
+    inputs: tuple[str, ...] | None = None
+    arguments_from: Literal["examples", "run", "call-site", "guess"] | None = None
+    replay: Literal["raises", "wrong-result", "same-result"] | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The compiled function that a finding is about."""
+
+    path: str
+    name: str  # `attend`, `Block.forward`, or `outer.inner` for a nested function
+
+
+@dataclass(frozen=True)
+class Finding(Located):
+    code: str
+    name: str
+    risk: Risk
+    message: str
+    symbol: str | None = None  # the definition that holds the span
+    label: str | None = None  # a few words under the span
+    notes: tuple[str, ...] = ()
+    help: str | None = None
+    related: tuple[Related, ...] = ()
+    subject: Subject | None = None
+    declared: tuple[str, ...] = ()  # the subject's tensor parameters, as declared
+    orders: tuple[Order, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    confirm: tuple[Confirmation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    torch: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    version: int = 1
