@@ -1,0 +1,1 @@
+"""How often fxlint.predict agrees with real torch, and the tools that record real torch."""
