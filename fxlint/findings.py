@@ -98,6 +98,16 @@ class Order:
 
 
 @dataclass(frozen=True)
+class FixCheck:
+    """What real torch did once a fix was applied."""
+
+    title: str
+    held: bool | None  # None if the fixed function could not be tried
+    inputs: tuple[str, ...] | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
 class Confirmation:
     """What one real torch release did with the function."""
 
@@ -107,6 +117,14 @@ class Confirmation:
     arguments_from: Literal["examples", "run", "call-site", "guess"] | None = None
     replay: Literal["raises", "wrong-result", "same-result"] | None = None
     reason: str | None = None
+    arguments: str | None = None  # `x: float32[2, 3], dim=1`
+    declared: tuple[str, ...] = ()  # the tensors among those arguments, as declared
+    graphs: int = 0  # more than one after a graph break
+    replay_detail: str | None = None  # the error, or how far off the result is
+    contradicts: bool = False  # torch disagreed with a prediction that was given as certain
+    ruled_out: tuple[int, ...] = ()  # the finding's `orders` that this release disproved
+    fixes: tuple[FixCheck, ...] = ()
+    second_size: str | None = None  # what happened on a call with larger tensors
 
 
 @dataclass(frozen=True)
