@@ -1,0 +1,113 @@
+"""What the interpreter is told, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from fxlint.findings import Span
+    from fxlint.syntax.tree import Node
+
+
+class Argument(Enum):
+    """An argument that is not a literal."""
+
+    TENSOR = "tensor"
+    UNKNOWN = "unknown"
+
+    def __repr__(self) -> str:
+        return f"fxlint.{self.name}"
+
+
+TENSOR = Argument.TENSOR
+UNKNOWN = Argument.UNKNOWN
+
+# An item is a tensor inside an argument; a weight is any tensor that `self` holds.
+InputKind = Literal["parameter", "item", "weight", "global", "closure", "size", "scalar"]
+
+
+class Cause(Enum):
+    """Why Dynamo first needed an input. Each value completes "`x` is ..."."""
+
+    ALIAS = "assigned to another name"
+    READ = "read"
+    OPERAND = "used"
+    ARGUMENT = "passed to torch"
+    REVERSED = "passed to torch, which meets its arguments right to left"
+    TEST = "tested"
+    HELPER = "the first argument of a call"
+    CAPTURE = "named, and captured by an inner scope"
+    GUESS = "passed to code that cannot be followed"
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    name: str
+    kind: InputKind
+    cause: Cause
+    node: Node  # the expression that places it, which may be in a helper or another file
+    outer: Node  # the same; or the call, in the compiled function itself, that leads there
+
+    @property
+    def span(self) -> Span:
+        return self.node.span
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that happened at a place in the source."""
+
+    message: str
+    node: Node
+
+    def __str__(self) -> str:
+        from os.path import basename
+
+        span = self.node.span
+        return f"{self.message} at {basename(span.path)}:{span.line}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One way in which the first graph's inputs may come out."""
+
+    placed: tuple[Input, ...]
+    # The conditions, as source text, under which this outcome holds.
+    when: tuple[str, ...] = ()
+    # How many leading inputs were placed before the first guess.
+    proven: int = 0
+    # The parameters that are tensors in this outcome, as declared.
+    tensors: tuple[str, ...] = ()
+    # The first guess that bears on a tensor parameter's place or absence.
+    guess: Note | None = field(default=None, repr=False)
+    # The first guess of any kind: with none, the other inputs and `graph_break` are certain too.
+    doubt: Note | None = field(default=None, repr=False)
+    # What ends the first graph before the function returns.
+    graph_break: Note | None = field(default=None, repr=False)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.placed)
+
+    @property
+    def reason(self) -> str | None:
+        """None if each tensor parameter's place or absence is certain; else what was guessed."""
+        return None if self.guess is None else str(self.guess)
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The tensor parameters among the inputs."""
+        return tuple(name for name in self.inputs if name in self.tensors)
+
+    @property
+    def reordered(self) -> bool:
+        order = self.order
+        return order != tuple(name for name in self.tensors if name in order)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    outcomes: tuple[Outcome, ...]  # never empty; the likeliest first
+    declared: tuple[str, ...]  # the parameters that are tensors in some outcome

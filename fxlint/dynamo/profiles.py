@@ -1,0 +1,80 @@
+"""What each torch release does. This is the only place where a release number is compared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+from functools import cache
+from itertools import groupby
+
+RELEASES = tuple(f"2.{minor}" for minor in range(3, 17))
+DEFAULT_PYTHON = "3.12"
+
+
+class Behaviour(Enum):
+    """Something that Dynamo does from a first release to a last one, or still does."""
+
+    def __init__(self, first: str, last: str | None, meaning: str) -> None:
+        self.releases = RELEASES[RELEASES.index(first) : RELEASES.index(last or RELEASES[-1]) + 1]
+        self.meaning = meaning
+
+    STORE_REALIZES = "2.3", "2.8", "`t = a` places `a`"
+    TORCH_CALLS_REVERSED = "2.4", "2.8", "`torch.f(a, b)` meets `b` first"
+    METHOD_CALLS_REVERSED = "2.6", "2.8", "`z.method(a, b)` meets `b` before `a`"
+    LISTS_REVERSED = "2.6", "2.8", "`torch.cat([a, b])` meets `b` first"
+    WEIGHTS_ARE_INPUTS = "2.5", None, "a module's parameters and buffers are inputs"
+    FIRST_ARGUMENT_REALIZED = "2.3", "2.11", "calling a helper places its first argument"
+    GLOBAL_LOAD_REALIZES = "2.3", "2.7", "naming a global tensor places it"
+    CELL_LOAD_REALIZES = "2.7", None, "naming a variable that an inner scope captures places it"
+    CALL_REALIZES_CAPTURES = "2.11", None, "calling a nested function places what it captures"
+    DELETE_REALIZES = "2.12", None, "`del t` places `t`"
+    DICT_GET_REALIZES = "2.3", "2.15", "`kwargs.get(k)` places the item"
+    SIZED_TENSOR_KEPT = "2.3", "2.4", "a tensor read only for a dynamic size stays an input"
+    DYNAMIC_FLOATS = "2.8", None, "under `dynamic=True` a float is an input of the first graph"
+    INLINE_FLAG_IGNORED = "2.12", None, "`inline_inbuilt_nn_modules = False` does nothing"
+
+
+@cache
+def profile(release: str) -> frozenset[Behaviour]:
+    """The behaviours of one of RELEASES."""
+    return frozenset(behaviour for behaviour in Behaviour if release in behaviour.releases)
+
+
+def known_release(version: str) -> str:
+    """The recorded release that stands for a version such as "2.4.1+cpu"; the last, if it is newer.
+
+    Raises ValueError for an older version, or for text that is none.
+    """
+    try:
+        number = _number(version)
+    except ValueError:
+        raise ValueError(f"`{version}` is not a torch version, such as {RELEASES[-1]}") from None
+    if number < _number(RELEASES[0]):
+        raise ValueError(f"torch {version} is older than the first known release, {RELEASES[0]}")
+    return next(release for release in reversed(RELEASES) if _number(release) <= number)
+
+
+def is_newer_than_known(version: str) -> bool:
+    return _number(version) > _number(RELEASES[-1])
+
+
+def describe_releases(releases: Iterable[str]) -> str:
+    """Releases in short, as in "2.3, 2.9-2.16"."""
+    chosen = set(releases)
+    runs = [list(run) for inside, run in groupby(RELEASES, chosen.__contains__) if inside]
+    return ", ".join(run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+
+
+def swaps_by_reversing_stores(python: str) -> bool:
+    """Whether `t, u = a, b` with two or three targets stores right to left."""
+    return _number(python) >= (3, 11)
+
+
+def inlines_comprehensions(python: str) -> bool:
+    return _number(python) >= (3, 12)
+
+
+@cache
+def _number(version: str) -> tuple[int, int]:
+    major, minor = version.strip().partition("+")[0].split(".")[:2]
+    return int(major), int(minor)

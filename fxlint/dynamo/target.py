@@ -1,0 +1,74 @@
+"""The function to be traced, found by its name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fxlint.findings import Span
+from fxlint.names.modules import Module
+from fxlint.names.resolve import Defined, Resolver, live
+from fxlint.syntax import tree
+
+
+@dataclass(frozen=True)
+class Target:
+    module: Module  # the one that holds `function`
+    name: str
+    function: tree.Function
+    # For a method, the class of `self`: it may inherit the method, or be defined in a function.
+    owner: Defined | tree.Class | None = None
+    construction: tree.Call | None = None  # the call that makes `self`, where it is visible
+
+    @property
+    def parameters(self) -> list[tree.Parameter]:
+        """The parameters that a caller passes: a method's first is left out."""
+        static = any(tree.dotted(each) == ["staticmethod"] for each in self.function.decorators)
+        params = self.function.params
+        bound = self.owner and not static and params and params[0].kind != "*"
+        return params[1:] if bound else params
+
+
+def find_target(
+    resolver: Resolver, module: Module, name: str, construction: Span | None = None
+) -> Target | None:
+    """Find `attend`, `Block.forward`, `outer.inner`, or `<lambda:12:5>` by its line and column.
+
+    A class stands for its `forward`. Raises Unreadable if the function cannot be parsed.
+    """
+    call = node_at(resolver.loader.file(construction.path), construction) if construction else None
+    made = call if isinstance(call, tree.Call) else None
+    if name.startswith("<lambda:"):
+        line, column = map(int, name.strip("<>").split(":")[1:])
+        node = node_at(module, Span(module.path, line, column, 0, 0))
+        return Target(module, name, node.function) if isinstance(node, tree.Lambda) else None
+    first, *rest = name.split(".")
+    pieces = [p for p in module.bindings.get(first, ()) if p.kind in ("function", "class")]
+    symbol = Defined(module, live(pieces)[0], first) if pieces else resolver.lookup(module, first)
+    owner = None
+    while isinstance(symbol, Defined) and symbol.piece.kind == "class":
+        owner, symbol = symbol, resolver.member(symbol, rest.pop(0) if rest else "forward")
+    if not isinstance(symbol, Defined) or symbol.piece.kind != "function":
+        return None
+    found: tree.Function | tree.Class = symbol.piece.function
+    local: tree.Class | None = None
+    while rest or isinstance(found, tree.Class):
+        part, inner = rest.pop(0) if rest else "forward", tree.walk(*found.body, scopes=False)
+        named = [
+            n for n in inner if isinstance(n, (tree.Function, tree.Class)) and n.name.id == part
+        ]
+        if not named:
+            return None
+        owner, local, found = None, found if isinstance(found, tree.Class) else None, named[-1]
+    return Target(symbol.module, name, found, owner or local, made)
+
+
+def node_at(module: Module, span: Span) -> tree.Node | None:
+    """The call with this span, or the lambda that starts where it does."""
+    offset = module.source.offset(span.line, span.column)
+    piece = module.outline.piece_at(offset)
+    for node in tree.walk(*piece.statements) if piece else ():
+        if node.offset == offset and (
+            isinstance(node, tree.Lambda) or (isinstance(node, tree.Call) and node.span == span)
+        ):
+            return node
+    return None

@@ -1,0 +1,1 @@
+"""Where a project enters Dynamo: compile sites, backends, and the graphs that they keep."""

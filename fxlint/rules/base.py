@@ -1,0 +1,30 @@
+"""What a rule is, and what it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fxlint.dynamo.predictor import Predictor
+from fxlint.dynamo.profiles import DEFAULT_PYTHON, RELEASES
+from fxlint.findings import Risk
+from fxlint.names.modules import Module
+from fxlint.project.site import CompileSite
+
+
+@dataclass(frozen=True)
+class Options:
+    releases: tuple[str, ...] = RELEASES
+    python: str = DEFAULT_PYTHON
+    min_risk: Risk = "low"
+
+
+@dataclass(frozen=True)
+class Context:
+    """One file to check."""
+
+    module: Module
+    predictor: Predictor
+    options: Options
+    sites: Sequence[CompileSite] = ()  # from the whole project, for functions of this file
+    entry_points: Sequence[str] = ()  # the names in this file that are listed as such

@@ -1,0 +1,53 @@
+"""Hand one piece of a file to libcst, and lower what comes back."""
+
+from __future__ import annotations
+
+import re
+import warnings
+
+import libcst as cst
+
+from fxlint.syntax import tree
+from fxlint.syntax.limits import deep_recursion
+from fxlint.syntax.lower_statements import StatementLowering
+from fxlint.syntax.outline import Piece
+from fxlint.syntax.source import Unreadable
+
+_REJECTED = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, ValueError)
+
+
+def parse_piece(piece: Piece) -> list[tree.Stmt]:
+    text = piece.source.text
+    body = text[piece.start : piece.body_start] + " pass" if piece.kind == "class" else piece.text
+    indent = text[text.rfind("\n", 0, piece.start) + 1 : piece.start].rpartition("\f")[2]
+    # An indented suite is parsed under a header of its own, so that its offsets stay as they are.
+    nested = bool(indent) and piece.kind in ("function", "class", "block")
+    prefix = f"if 1:\n{indent}" if nested else ""
+    with deep_recursion(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the user's escape sequences
+        try:
+            module = cst.parse_module(f"{prefix}{body}\n")
+        except _REJECTED as error:
+            first, column = piece.source.position(piece.start)
+            line = first + max(0, _error_line(error) - 1 - nested)
+            line = min(line, piece.source.position(piece.end)[0])
+            message = f"invalid syntax in `{piece.name}`" if piece.name else "invalid syntax"
+            raise Unreadable(message, line, column if line == first else 1) from error
+        lowering = StatementLowering(piece, body)
+        wrapper = module.body[0] if nested else None
+        return lowering.suite(wrapper.body if isinstance(wrapper, cst.If) else module)
+
+
+def first_error_line(text: str) -> int | None:
+    """The line at which libcst rejects a whole file, if it does."""
+    try:
+        with deep_recursion():
+            cst.parse_module(text)
+    except _REJECTED as error:
+        return _error_line(error)
+    return None
+
+
+def _error_line(error: Exception) -> int:
+    stated = re.search(r"error at (\d+):", str(error))
+    return int(stated[1]) if stated else 1

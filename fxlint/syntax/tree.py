@@ -1,0 +1,382 @@
+"""Our own syntax tree. It follows the shape of Python's `ast`, with fewer kinds of node.
+
+A node's offsets count from the start of its piece, so a piece can move within an edited file and
+keep its tree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from fxlint.findings import Span
+
+if TYPE_CHECKING:
+    from fxlint.syntax.outline import Piece
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Node:
+    piece: Piece
+    start: int
+    end: int
+
+    @property
+    def offset(self) -> int:
+        """Where the node starts in its file's text."""
+        return self.piece.start + self.start
+
+    @property
+    def span(self) -> Span:
+        return self.piece.source.span(self.offset, self.piece.start + self.end)
+
+    @property
+    def text(self) -> str:
+        return self.piece.source.text[self.offset : self.piece.start + self.end]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.text[:40]!r}>"
+
+
+class Expr(Node):
+    __slots__ = ()
+
+
+class Stmt(Node):
+    __slots__ = ()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Name(Expr):
+    id: str
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Constant(Expr):
+    value: object
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class FString(Expr):
+    parts: list[Expr]  # Constants for the text, and the fields' expressions
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Attribute(Expr):
+    value: Expr
+    attr: str
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Subscript(Expr):
+    value: Expr
+    index: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Slice(Expr):
+    lower: Expr | None
+    upper: Expr | None
+    step: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Starred(Expr):
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Keyword(Node):
+    name: str | None  # None for `**mapping`
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Call(Expr):
+    func: Expr
+    args: list[Expr]
+    keywords: list[Keyword]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class BinOp(Expr):
+    left: Expr
+    op: str  # as written, like every operator here: "+", "not", "is not"
+    right: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class UnaryOp(Expr):
+    op: str
+    operand: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class BoolOp(Expr):
+    op: str
+    values: list[Expr]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Compare(Expr):
+    left: Expr
+    ops: list[str]
+    comparators: list[Expr]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class IfExp(Expr):
+    body: Expr
+    test: Expr
+    orelse: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Display(Expr):
+    kind: Literal["tuple", "list", "set"]
+    items: list[Expr]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Entry(Node):
+    key: Expr | None  # None for `**mapping`
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Dict(Expr):
+    entries: list[Entry]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Clause(Node):
+    target: Expr
+    iter: Expr
+    conditions: list[Expr]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Comprehension(Expr):
+    kind: Literal["list", "set", "dict", "generator"]
+    element: Expr  # a dict comprehension's key
+    value: Expr | None  # a dict comprehension's value
+    clauses: list[Clause]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Walrus(Expr):
+    target: Name
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Suspend(Expr):
+    kind: Literal["await", "yield", "yield from"]
+    value: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Parameter(Node):
+    name: str
+    kind: Literal["positional-only", "plain", "*", "keyword-only", "**"]
+    annotation: Expr | None
+    default: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Function(Stmt):
+    decorators: list[Expr]
+    name: Name
+    params: list[Parameter]
+    returns: Expr | None
+    body: list[Stmt]
+    is_async: bool
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Lambda(Expr):
+    function: Function  # named "<lambda>", with one Return
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Class(Stmt):
+    decorators: list[Expr]
+    name: Name
+    bases: list[Expr]
+    keywords: list[Keyword]
+    body: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Assign(Stmt):
+    targets: list[Expr]
+    annotation: Expr | None
+    value: Expr | None  # None for a bare annotation
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class AugAssign(Stmt):
+    target: Expr
+    op: str  # without the "="
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class ExprStmt(Stmt):
+    value: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Return(Stmt):
+    value: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Raise(Stmt):
+    exception: Expr | None
+    cause: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Assert(Stmt):
+    test: Expr
+    message: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Delete(Stmt):
+    target: Expr
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Jump(Stmt):
+    kind: Literal["pass", "break", "continue"]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Declare(Stmt):
+    kind: Literal["global", "nonlocal"]
+    names: list[str]
+
+
+class Imported(NamedTuple):
+    """One name that an import binds."""
+
+    name: str  # "*" for a star import
+    module: str  # `import a.b` binds `a` to the module "a"
+    attribute: str | None  # what a `from` import takes from the module
+    level: int  # leading dots
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Import(Stmt):
+    names: list[Imported]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class If(Stmt):
+    test: Expr
+    body: list[Stmt]
+    orelse: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class For(Stmt):
+    target: Expr
+    iter: Expr
+    body: list[Stmt]
+    orelse: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class While(Stmt):
+    test: Expr
+    body: list[Stmt]
+    orelse: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class WithItem(Node):
+    manager: Expr
+    target: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class With(Stmt):
+    items: list[WithItem]
+    body: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Handler(Node):
+    type: Expr | None
+    target: Expr | None
+    body: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Try(Stmt):
+    body: list[Stmt]
+    handlers: list[Handler]
+    orelse: list[Stmt]
+    final: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Pattern(Node):
+    kind: Literal["any", "value", "class", "or", "structure"]
+    value: Expr | None  # the value compared with, or the class
+    patterns: list[Pattern]  # the alternatives, or the parts
+    target: Expr | None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Case(Node):
+    pattern: Pattern
+    guard: Expr | None
+    body: list[Stmt]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Match(Stmt):
+    subject: Expr
+    cases: list[Case]
+
+
+class Unknown(Expr, Stmt):
+    """Syntax that the lowering does not know."""
+
+    __slots__ = ()
+
+
+def children(node: Node) -> list[Node]:
+    """A node's direct children, in source order."""
+    found: list[Node] = []
+    fields: tuple[str, ...] = node.__match_args__
+    for field in fields[3:]:
+        child = getattr(node, field)
+        if isinstance(child, Node):
+            found.append(child)
+        elif type(child) is list and child and isinstance(child[0], Node):
+            found += child
+    return found
+
+
+def walk(*roots: Node, scopes: bool = True) -> Iterator[Node]:
+    """Every node under the roots, in source order; nested functions' insides only with `scopes`."""
+    stack = list(reversed(roots))
+    while stack:
+        node = stack.pop()
+        yield node
+        if scopes or not isinstance(node, (Function, Class)):
+            stack += reversed(children(node))
+
+
+def dotted(node: Expr) -> list[str] | None:
+    """The names in `a.b.c`, or None for any other expression."""
+    names = []
+    while isinstance(node, Attribute):
+        names.append(node.attr)
+        node = node.value
+    return [node.id, *reversed(names)] if isinstance(node, Name) else None

@@ -1,0 +1,43 @@
+"""Find a file's syntax errors without giving all of it to libcst."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+
+from fxlint.syntax.outline import Outline
+from fxlint.syntax.source import Unreadable
+
+
+def validate(outline: Outline) -> None:
+    """Raise Unreadable if the file is not Python, of the running version or a newer one."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(outline.source.text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        from fxlint.syntax.parse import first_error_line
+
+        line = first_error_line(outline.source.text)
+        if line is None:
+            return
+        # Python words it better, unless it stopped earlier at syntax that is only too new for it.
+        if (
+            isinstance(error, SyntaxError)
+            and error.lineno
+            and (isinstance(error, IndentationError) or not _parses(outline, error.lineno))
+        ):
+            detail = error.msg.removeprefix("invalid syntax").lstrip(".: ")
+            message = f"invalid syntax: {detail}" if detail else "invalid syntax"
+            raise Unreadable(message, error.lineno, max(error.offset or 1, 1)) from error
+        raise Unreadable("invalid syntax", min(line, outline.source.line_count)) from error
+
+
+def _parses(outline: Outline, line: int) -> bool:
+    source = outline.source
+    line = min(line, source.line_count)
+    piece = outline.piece_at(source.offset(line, 1) + len(source.line(line).rstrip()))
+    try:
+        return bool(piece and piece.statements)
+    except Unreadable:
+        return False
