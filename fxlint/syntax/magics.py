@@ -40,7 +40,8 @@ def python_start(cell: str) -> int | None:
 
 
 def mask_magics(text: str) -> str:
-    parts, done, resume = [], 0, 0
+    parts: list[str] = []
+    done = resume = 0
     while resume < len(text):
         base, resume = resume, len(text)
         for line in logical_lines(scan(text[base:]).code):

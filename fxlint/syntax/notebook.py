@@ -84,11 +84,13 @@ class Notebook:
         ends = list(re.finditer(r"\r\n?|\n", raw))
         starts, line_end = [0, *(end.end() for end in ends)], ends[0][0] if ends else "\n"
         written = [self._cells[edit.cell or 0].file_edit(edit) for edit in edits]
-        for edit in reversed(sorted(written, key=lambda edit: edit.span)):
+        parts: list[str] = []
+        done = 0
+        for edit in sorted(written, key=lambda edit: edit.span):
             start = starts[edit.line - 1] + edit.column - 1
-            end = starts[edit.end_line - 1] + edit.end_column - 1
-            raw = raw[:start] + edit.text.replace("\n", line_end) + raw[end:]
-        return raw.encode(self.file.encoding)
+            parts += raw[done:start], edit.text.replace("\n", line_end)
+            done = starts[edit.end_line - 1] + edit.end_column - 1
+        return "".join([*parts, raw[done:]]).encode(self.file.encoding)
 
 
 def decode_notebook(path: str, data: bytes) -> Notebook:
