@@ -1,0 +1,1 @@
+"""Record the input order of real library functions, on arguments taken from eager runs."""
