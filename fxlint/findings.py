@@ -119,6 +119,7 @@ class Confirmation:
     reason: str | None = None
     arguments: str | None = None  # `x: float32[2, 3], dim=1`
     declared: tuple[str, ...] = ()  # the tensors among those arguments, as declared
+    fake_tensors: bool = False  # CUDA-only code, traced without a GPU
     graphs: int = 0  # more than one after a graph break
     replay_detail: str | None = None  # the error, or how far off the result is
     contradicts: bool = False  # torch disagreed with a prediction that was given as certain

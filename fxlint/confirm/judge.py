@@ -1,0 +1,223 @@
+"""Turn what a worker recorded into a verdict about one release."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fxlint.confirm.jobs import ORDER_RULES, Job
+from fxlint.confirm.workers import Record
+from fxlint.dynamo.profiles import describe_releases, known_release
+from fxlint.findings import Confirmation, Finding, FixCheck, Order
+
+Trial = dict[str, Any]
+
+_REAL_ARGUMENTS = "give real ones with --examples or --run"
+_SOURCES = {
+    "examples": "its example",
+    "run": "the call seen under --run",
+    "call-site": "the module's own call",
+    "guess": "guessed arguments",
+}
+
+
+def judge(job: Job, finding: Finding | None, release: str, record: Record) -> Confirmation:
+    """With no finding, the question is whether the tensor parameters are out of order."""
+    trials = [trial for trial in record["trials"] if trial["graphs"]]
+    shown = [t for t in trials if _mismatch(finding, t, t["inputs"])]
+    telling = [t for t in trials if not t["aliased"]]
+    if not shown and not telling:
+        return Confirmation(release, "inconclusive", reason=_why_nothing(record))
+    trial = (shown or telling)[0]
+    predicted = _predicted(finding, release, trial) if finding else []
+    real = _order(trial, trial["inputs"])
+    wrong = [o for o in predicted if _order(trial, o.inputs) != real and o.reason is None]
+    result = Confirmation(
+        release,
+        "confirmed",
+        tuple(trial["inputs"]),
+        trial["source"],
+        arguments=trial["arguments"],
+        declared=tuple(trial["tensors"]),
+        graphs=trial["graphs"],
+        contradicts=bool(wrong) and len(wrong) == len(predicted),
+        fake_tensors=trial["fake"],
+        second_size=_second_size(record),
+    )
+    if shown:
+        result = (
+            _with_experiments(result, job, finding, record)
+            if trial is record["trials"][0]
+            else result
+        )
+    else:
+        result = _without_mismatch(result, finding, telling, record)
+    if result.contradicts:
+        said = f"torch {release} contradicts fxlint, which was certain of ({', '.join(wrong[0].inputs)})"
+        result = dataclasses.replace(result, reason="; ".join(filter(None, [said, result.reason])))
+    return result
+
+
+def still_fails(finding: Finding) -> bool:
+    """False only if real torch refuted a finding on every release and condition it predicted."""
+    verdicts = {confirmation.verdict for confirmation in finding.confirm}
+    if "confirmed" in verdicts or "refuted" not in verdicts:
+        return True
+    return any(_standing(finding, finding.confirm))
+
+
+def _standing(finding: Finding, confirmations: Sequence[Confirmation]) -> Iterator[Order]:
+    """The predicted mismatches, less the releases on which they were disproved."""
+    for index, order in enumerate(finding.orders):
+        disproved = {known_release(c.torch) for c in confirmations if index in c.ruled_out}
+        releases = tuple(release for release in order.torch if release not in disproved)
+        if order.mismatch and releases:
+            yield dataclasses.replace(order, torch=releases)
+
+
+def _order(trial: Trial, inputs: Sequence[str]) -> list[str]:
+    return [name for name in inputs if name in trial["tensors"]]
+
+
+def _mismatch(finding: Finding | None, trial: Trial, inputs: Sequence[str]) -> bool | None:
+    """Whether these inputs show the finding's fault; None if that cannot be told."""
+    if finding is None or finding.code in ORDER_RULES:
+        return _order(trial, inputs) != [name for name in trial["tensors"] if name in inputs]
+    if finding.code == "FXL004":
+        return not trial["aliased"] and (
+            set(inputs) != set(trial["tensors"]) or trial["graphs"] > 1
+        )
+    if finding.code == "FXL101" and tuple(inputs) == finding.declared:
+        return bool(trial["graphs"] > 1)
+    # What other code assumes of the inputs is known only through the rule's own predictions.
+    same = {order.mismatch for order in finding.orders if order.inputs == tuple(inputs)}
+    return same.pop() if len(same) == 1 else None
+
+
+def _applies(order: Order, release: str, trial: Trial) -> bool:
+    return (
+        known_release(release) in order.torch
+        and all(trial["conditions"].get(condition) for condition in order.when)
+        and not set(order.inputs) & set(trial["absent"])
+    )
+
+
+def _predicted(finding: Finding, release: str, trial: Trial) -> list[Order]:
+    """The predictions that were made for just such arguments."""
+    tensors = set(trial["tensors"])
+    if trial["aliased"] or tensors != set(finding.declared) - set(trial["absent"]):
+        return []
+    return [order for order in finding.orders if _applies(order, release, trial)]
+
+
+def _without_mismatch(
+    result: Confirmation, finding: Finding | None, trials: list[Trial], record: Record
+) -> Confirmation:
+    trial = trials[0]
+    if _mismatch(finding, trial, trial["inputs"]) is None:
+        reason = (
+            "these inputs are not among those predicted, so compare them with the code yourself"
+        )
+        return dataclasses.replace(result, verdict="inconclusive", reason=reason)
+    real = [
+        t for t in trials if t["source"] != "guess" and _mismatch(finding, t, t["inputs"]) is False
+    ]
+    result = dataclasses.replace(result, verdict="refuted" if real else "inconclusive")
+    reasons = []
+    if finding:
+        ruled_out = tuple(
+            index
+            for index, order in enumerate(finding.orders)
+            if order.mismatch and any(_applies(order, result.torch, each) for each in real)
+        )
+        result = dataclasses.replace(result, ruled_out=ruled_out)
+        reasons.append(_where_else(finding, result))
+    if not real:
+        passed_over = [_problem(p) for p in record["problems"] if p["source"] != "guess"]
+        reasons += [
+            f"guessed arguments cannot refute a mismatch, so {_REAL_ARGUMENTS}",
+            *passed_over[:1],
+        ]
+    return dataclasses.replace(result, reason="; ".join(reasons) or None)
+
+
+def _where_else(finding: Finding, result: Confirmation) -> str:
+    release = known_release(result.torch)
+    standing = list(_standing(finding, [result]))
+    here = [order for order in standing if release in order.torch]
+    releases = describe_releases(each for order in standing for each in order.torch)
+    if not any(order.mismatch and release in order.torch for order in finding.orders):
+        return f"the mismatch does not occur on torch {result.torch}; it is predicted on torch {releases}"
+    if not standing:
+        return "no other target release or condition is predicted to mismatch"
+    when = f" when {' and '.join(here[0].when)}" if here and all(o.when for o in here) else ""
+    return f"a mismatch is still predicted on torch {releases}{when}"
+
+
+def _with_experiments(
+    result: Confirmation, job: Job, finding: Finding | None, record: Record
+) -> Confirmation:
+    trial = record["trials"][0]
+    replay = None
+    if finding is None or finding.code in ORDER_RULES:
+        replay = record.get("reordered")
+    elif finding.code == "FXL004" or finding.declared == result.declared:
+        replay = record.get("as_function")
+    tried = dict(zip(job.fixes, record.get("fixes", ()), strict=False))
+    checks = []
+    for fix in job.fixes:
+        if finding is None or fix not in finding.fixes:
+            continue
+        after = tried.get(
+            fix, {"inputs": None, "problem": record.get("lost", "it was not reached")}
+        )
+        if after["inputs"] is None:
+            checks.append(FixCheck(fix.title, None, reason=after["problem"]))
+            continue
+        cured = _mismatch(finding, trial, after["inputs"]) is False
+        problem = after["problem"] if cured else "the inputs still mismatch"
+        checks.append(FixCheck(fix.title, problem is None, tuple(after["inputs"]), problem))
+    kind, detail = replay or (None, None)
+    return dataclasses.replace(result, replay=kind, replay_detail=detail, fixes=tuple(checks))
+
+
+def _second_size(record: Record) -> str | None:
+    if "second_size" not in record:
+        return None
+    second = record["second_size"]
+    if second is None:
+        return "no call with larger tensors could be made"
+    if second["inputs"] is None:
+        return f"with {second['arguments']}, the same graph is used"
+    inputs = ", ".join(second["inputs"])
+    return f"with {second['arguments']}, it is compiled again and the graph takes ({inputs})"
+
+
+def _problem(problem: dict[str, Any]) -> str:
+    if problem["stuck"]:
+        return str(problem["text"])
+    return f"with {_SOURCES[problem['source']]}, it raised {problem['text']}"
+
+
+def _why_nothing(record: Record) -> str:
+    if "lost" in record:
+        return str(record["lost"])
+    for trial in record["trials"]:
+        if trial["graphs"]:
+            return "one tensor was passed twice, which hides the order; give distinct ones with --examples"
+        if trial["error"]:
+            return (
+                f"torch.compile failed with {trial['error']}; try other arguments with --examples"
+            )
+        return (
+            f"Dynamo made no graph with {_SOURCES[trial['source']]}, as when no tensor operation is "
+            "reached or the function is skipped; try other arguments with --examples"
+        )
+    problems = record["problems"]
+    texts = list(dict.fromkeys(map(_problem, [*problems[:1], *problems[-1:]])))
+    if problems and problems[0]["source"] == "examples":
+        texts.append("mend the examples file")
+    elif not any("--" in text for text in texts):
+        texts.append("give real arguments with --examples or --run")
+    return "; ".join(texts)

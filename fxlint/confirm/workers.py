@@ -1,0 +1,116 @@
+"""Run one worker for a module, and another for the rest of it if the user's code ends the first."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fxlint.confirm.interpreters import Interpreter
+from fxlint.confirm.jobs import Job, notebook_code
+from fxlint.confirm.options import ConfirmError
+from fxlint.confirm.processes import BOOTSTRAP, contained, ending
+from fxlint.syntax.source import Unreadable
+
+# What a worker recorded about one function; see `fxlint.runtime.worker.session`.
+Record = dict[str, Any]
+
+_START_SECONDS = 300
+# The worker keeps the time limit itself where it can, and can then say where the code was.
+_GRACE_SECONDS = 3
+_START = BOOTSTRAP + (
+    "sys.path[:] = filter(None, sys.path)\n"
+    "from _fxlint_runtime.worker.main import main\n"
+    "main(sys.argv[1])\n"
+)
+
+
+@dataclass(frozen=True)
+class Workers:
+    shared: dict[str, Any]  # the part of a request that is the same for every module
+    folder: Path
+    finished: Callable[[Job], None]
+    stop: threading.Event
+
+    def record(self, python: Interpreter, jobs: Sequence[Job]) -> dict[int, Record]:
+        """A record for each of one module's jobs. `lost` says why one is cut short."""
+        records: dict[int, Record] = {job.key: {"trials": [], "problems": []} for job in jobs}
+        pending = {job.key: job for job in jobs}
+        while pending and not self.stop.is_set():
+            key, lost = self._attempt(python, pending, records)
+            for each in list(pending) if key is None else {key} & set(pending):
+                records[each]["lost"] = lost
+                self.finished(pending.pop(each))
+        return records
+
+    def _attempt(
+        self, python: Interpreter, pending: dict[int, Job], records: dict[int, Record]
+    ) -> tuple[int | None, str]:
+        """Returns the job that the worker was lost on, or None if it got to none, and how."""
+        try:
+            request = self._write_request(list(pending.values()))
+        except (OSError, Unreadable, IndexError) as error:
+            return None, f"the file changed or cannot be read: {error}"
+        seconds = self.shared["seconds"]
+        environment = {"MPLBACKEND": "agg", **os.environ, "PYTHONBREAKPOINT": "0"}
+        for name in ("TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE"):
+            environment.pop(name, None)
+        step: dict[str, Any] | None = None
+        deadline = time.monotonic() + _START_SECONDS
+        late = False
+        with contained([python.path, "-c", _START, str(request)], environment) as process:
+            for event in _events(process, request.with_suffix(".events")):
+                if "fatal" in event:
+                    raise ConfirmError(event["fatal"])
+                if "doing" in event:
+                    step, deadline = event, time.monotonic() + seconds + _GRACE_SECONDS
+                elif "result" in event:
+                    records[event["key"]] = event["result"]
+                elif "done" in event:
+                    self.finished(pending.pop(event["key"]))
+                late = not event and time.monotonic() > deadline
+                if late or self.stop.is_set():
+                    break
+        if step is None:
+            how = "did not start in time" if late else ending(process.returncode)
+            raise ConfirmError(f"{python.path} {how} while importing torch")
+        if late:
+            return step["key"], f"{step['doing']} took over {seconds:g} s; --timeout allows more"
+        return step["key"], f"Python {ending(process.returncode)} while {step['doing']}"
+
+    def _write_request(self, jobs: list[Job]) -> Path:
+        path = Path(tempfile.mkdtemp(dir=self.folder), "request.json")
+        events = path.with_suffix(".events")
+        events.touch()
+        module = jobs[0].subject.path
+        request = {
+            **self.shared,
+            "path": module,
+            "text": notebook_code(module),
+            "jobs": [job.request() for job in jobs],
+            "events": str(events),
+        }
+        path.write_text(json.dumps(request), encoding="utf-8")
+        return path
+
+
+def _events(process: subprocess.Popen[bytes], path: Path) -> Iterator[dict[str, Any]]:
+    """Each event as it is written, and an empty one at intervals, until the worker has ended."""
+    unread = b""
+    with path.open("rb") as file:
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
+            *lines, unread = (unread + file.read()).split(b"\n")
+            yield from map(json.loads, lines)
+            if process.returncode is not None:
+                return
+            yield {}

@@ -1,0 +1,10 @@
+"""Helpers for backends that care which input of a graph is which.
+
+This package needs only torch and imports nothing else of fxlint, so it can be copied into a project.
+"""
+
+from .inputs import GraphInput, describe_inputs
+from .ordering import declared_order
+from .sources import UnsupportedGraphError
+
+__all__ = ["GraphInput", "UnsupportedGraphError", "declared_order", "describe_inputs"]

@@ -1,0 +1,206 @@
+"""Every use of a private torch attribute. If a new release breaks fxlint, it breaks here."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+from typing import Any
+from unittest import mock
+
+import torch
+import torch._dynamo
+from torch._dynamo import eval_frame, guards, utils
+from torch._dynamo.backends.registry import lookup_backend
+from torch._dynamo.resume_execution import ContinueExecutionCache
+from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._dynamo.variables import builder
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx import GraphModule, Node
+from torch.utils._pytree import tree_leaves
+
+# The dictionaries in which a module keeps its members.
+MODULE_TABLES = ("_modules", "_parameters", "_buffers", "__dict__")
+# What Dynamo's bookkeeping leaves on a backend, and reads from it.
+BACKEND_HOOKS = ("reset", "backend_ctx_ctor", "_dynamo_backend_init")
+
+_dynamo: Any = torch._dynamo
+_translator: Any = InstructionTranslator
+set_frame_hook: Callable[[Any], Any] = torch._C._dynamo.eval_frame.set_eval_frame
+
+
+def source_text(node: Node) -> str | None:
+    """Where Dynamo reads a placeholder from, as an expression like `L['x'].size()[0]`."""
+    if not hasattr(node, "_dynamo_source"):
+        return None
+    source = node._dynamo_source
+    if source is None:
+        return "backward_state" if "backward_state" in node.name else None
+    return str(source.name() if callable(source.name) else source.name)
+
+
+def reads_argument(node: Node) -> bool | None:
+    """Whether a placeholder's local variable is an argument; None if this release does not say."""
+    source = getattr(node, "_dynamo_source", None)
+    while source is not None and not hasattr(source, "local_name"):
+        source = getattr(source, "base", None)
+    if hasattr(source, "is_input"):
+        return bool(getattr(source, "is_input", False))
+    return None if getattr(source, "cell_or_freevar", False) else True
+
+
+def number_as_tensor(node: Node) -> bool:
+    """Whether a placeholder is a Python number that Dynamo wraps in a tensor."""
+    arg = node.meta.get("grapharg")
+    return bool(getattr(arg, "pass_arg_as_tensor", getattr(arg, "is_unspecialized", False)))
+
+
+def frame_in_compile(nodes: list[Node]) -> tuple[CodeType, dict[str, Any], dict[str, Any]] | None:
+    """The code, locals and globals of the frame that these placeholders are being compiled for."""
+    try:
+        tx = _translator.current_tx()
+    except AttributeError:
+        return None
+    if tx is None:
+        return None
+    current = {id(getattr(node, "_dynamo_source", tx)) for node in tx.output.graph.nodes}
+    if not all(id(getattr(node, "_dynamo_source", None)) in current for node in nodes):
+        return None
+    return tx.f_code, tx.f_locals, tx.f_globals
+
+
+def original_code(code: CodeType) -> CodeType:
+    """The user's code, given the code with which Dynamo resumes it after a graph break."""
+    generated: Any = ContinueExecutionCache.generated_code_metadata
+    while code in generated:
+        code = generated[code].code
+    return code
+
+
+def source_helpers() -> dict[str, Any]:
+    """The functions that a source expression may call."""
+    if hasattr(guards, "CLOSURE_VARS"):
+        return dict(guards.CLOSURE_VARS)
+    return dict(_dynamo.guards._get_closure_vars())
+
+
+def copy_bookkeeping(old: GraphModule, new: GraphModule, nodes: dict[Node, Node]) -> None:
+    """Carry over what Dynamo hangs on a graph outside `meta`; AOTAutograd relies on it."""
+    for before, after in nodes.items():
+        if hasattr(before, "_dynamo_source"):
+            vars(after)["_dynamo_source"] = before._dynamo_source
+    new.meta.update(old.meta)
+    for name, value in vars(old).items():
+        if name != "forward" and not hasattr(new, name):
+            setattr(new, name, value)
+
+
+def find_backend(backend: str | Callable[..., Any]) -> Callable[..., Any]:
+    """The callable that `torch.compile` would hand graphs, `mode` and `options` to."""
+    found: Callable[..., Any] = _inductor if backend == "inductor" else lookup_backend(backend)
+    return found
+
+
+def _inductor(gm: GraphModule, inputs: list[Any], **settings: Any) -> Any:
+    # The registered "inductor" takes no `mode` or `options`: torch.compile uses this instead.
+    wrapper: Any = torch._TorchCompileInductorWrapper
+    return wrapper(**{"mode": None, "options": None, "dynamic": None, **settings})(gm, inputs)
+
+
+def reset() -> None:
+    """Forget every compiled frame, and undo settings that would stop or hide a compile."""
+    _dynamo.reset()
+    _dynamo.config.disable = False
+    _dynamo.config.suppress_errors = False
+    if hasattr(torch.compiler, "set_stance"):
+        torch.compiler.set_stance("default")
+
+
+def uncompiled(target: Any) -> Any:
+    """What was handed to `torch.compile`, if `target` is what came back."""
+    while True:
+        if isinstance(target, eval_frame.OptimizedModule):
+            target = target._orig_mod
+        elif inspect.isfunction(target) and _is_entry(target.__code__):
+            target = vars(target)["_torchdynamo_orig_callable"]
+        else:
+            return target
+
+
+def calls_module(callee: Any) -> bool:
+    """Whether this is a module, or one of the bound methods through which a module is called."""
+    if inspect.ismethod(callee) and callee.__name__ in ("_call_impl", "_wrapped_call_impl"):
+        callee = callee.__self__
+    return isinstance(callee, torch.nn.Module)
+
+
+ENTRY_NAMES = frozenset({"_fn", "compile_wrapper"})
+
+
+def _is_entry(code: CodeType) -> bool:
+    return code.co_name in ENTRY_NAMES and code.co_filename == eval_frame.__file__
+
+
+def compiled_call(frame: FrameType) -> tuple[Any, tuple[Any, ...], dict[str, Any]] | None:
+    """The callable and its arguments, if this frame is the way into a compiled function."""
+    if not _is_entry(frame.f_code):
+        return None
+    values = frame.f_locals
+    if not callable(values.get("callback")):  # `disable` has a frame of the same name
+        return None
+    return values["fn"], values["args"], values["kwargs"]
+
+
+def never_compile(code: CodeType) -> None:
+    _dynamo.eval_frame.skip_code(code)
+
+
+def has_data(tensor: torch.Tensor) -> bool:
+    """False for the stand-ins that tracing passes around."""
+    functorch: Any = torch._C._functorch
+    return not (
+        isinstance(tensor, FakeTensor)
+        or torch._is_functional_tensor(tensor)
+        or functorch.is_functorch_wrapped_tensor(tensor)
+    )
+
+
+def leaves(value: Any) -> list[Any]:
+    return list(tree_leaves(value))
+
+
+@contextlib.contextmanager
+def tracing_on(device: torch.device, to_cpu: Callable[..., Any]) -> Iterator[None]:
+    """Make Dynamo's fake tensors claim to be on a device that this machine lacks.
+
+    A CPU build cannot so much as index a fake CUDA tensor, so each operation is worked out with
+    the labels set back to CPU. `to_cpu(operation, args, kwargs)` rewrites one to that end.
+    """
+    make_fake, run_node = builder.wrap_to_fake_tensor_and_record, utils.run_node
+
+    def label(value: Any, place: torch.device) -> Any:
+        for leaf in leaves(value):
+            if isinstance(leaf, FakeTensor):
+                leaf.fake_device = place
+        return value
+
+    def run(tracer: Any, node: Node, args: Any, kwargs: Any, module: Any) -> Any:
+        moved = [t for t in leaves((args, kwargs)) if getattr(t, "fake_device", None) == device]
+        label(moved, torch.device("cpu"))
+        try:
+            name = getattr(node.target, "__name__", node.target)
+            args, kwargs, asked = to_cpu(name, args, kwargs)
+            if name in ("cuda", "cpu", "to") and isinstance(args[0], FakeTensor):
+                args = (args[0].clone(), *args[1:])  # or the result would share its label
+            result = args[0] if name == "cuda" else run_node(tracer, node, args, kwargs, module)
+        finally:
+            label(moved, device)
+        return label(result, device) if asked == device.type or (moved and not asked) else result
+
+    def fake(*args: Any, **kwargs: Any) -> Any:
+        return label(make_fake(*args, **kwargs), device)
+
+    inputs_labelled = mock.patch.object(builder, "wrap_to_fake_tensor_and_record", fake)
+    with inputs_labelled, mock.patch.object(utils, "run_node", run):
+        yield

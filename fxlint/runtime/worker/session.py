@@ -1,0 +1,129 @@
+"""For each function of a module: find arguments, compile, and try what follows from that."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from . import cuda, experiments, loading
+from .arguments import BadExamples, Sources
+from .calls import Call
+from .guard import Stuck, in_words
+from .targets import Target
+from .trial import Trial
+
+
+class _NeedsCuda(Exception):
+    pass
+
+
+class Session:
+    def __init__(self, request: dict[str, Any], emit: Callable[..., None]) -> None:
+        self.request = request
+        self.emit = emit
+        self.jobs = request["jobs"]
+        self.path = loading.real(request["path"])
+        loading.tolerated.update(map(loading.real, request["tolerated"]))
+        if request["text"] is not None:
+            loading.texts[self.path] = request["text"]
+        self.targets = [Target(job["key"], self.path, job["name"]) for job in self.jobs]
+        self.sources = Sources(self.targets, request)
+
+    def run(self) -> None:
+        self.emit(key=None, doing="importing the module")
+        self.sources.import_module(self.path)
+        needs_cuda = cuda.is_the_cause(self.sources.crash)
+        if needs_cuda:
+            self.emit(key=None, doing="importing the module")
+            for path in list(loading.crashes):
+                loading.forget(path)
+            with cuda.pretend():
+                self.sources.import_module(self.path)
+        for target, job in zip(self.targets, self.jobs):
+            try:
+                try:
+                    with cuda.pretend(needs_cuda):
+                        self._confirm(target, job)
+                except _NeedsCuda:
+                    with cuda.pretend():
+                        self._confirm(target, job)
+            except BadExamples as error:
+                self.emit(fatal=str(error))
+                return
+            self.emit(key=target.key, done=True)
+
+    def _confirm(self, target: Target, job: dict[str, Any]) -> None:
+        result: dict[str, Any] = {"trials": [], "problems": []}
+        chosen = None
+        for source, calls in self.sources.of(target, job):
+            self.emit(key=target.key, doing="finding arguments")
+            for trial in self._trials(target, job["dynamic"], source, calls, result["problems"]):
+                facts = {"source": source, **trial.facts(job["conditions"])}
+                telling = trial.reordered or (trial.graphs and not trial.aliased)
+                if telling and (chosen is None or trial.reordered):
+                    chosen = trial
+                    result["trials"].insert(0, facts)
+                else:
+                    result["trials"].append(facts)
+                self.emit(key=target.key, result=result)
+                if trial.reordered:
+                    break
+            # An example that does not work is for the user to mend, not for us to replace.
+            used = source == "examples" and (result["trials"] or result["problems"])
+            if chosen or used or any(problem["final"] for problem in result["problems"]):
+                break
+        self.emit(key=target.key, result=result)
+        if chosen:
+            self._experiment(chosen, job, result)
+
+    def _trials(
+        self,
+        target: Target,
+        dynamic: bool,
+        source: str,
+        calls: Callable[[], Iterator[Call]],
+        problems: list[Any],
+    ) -> Iterator[Trial]:
+        @contextlib.contextmanager
+        def noting() -> Iterator[None]:
+            try:
+                yield
+            except (BadExamples, _NeedsCuda, GeneratorExit):
+                raise
+            except BaseException as error:
+                stuck = isinstance(error, Stuck)
+                if not stuck and cuda.is_the_cause(error) and not cuda.pretending():
+                    raise _NeedsCuda from error
+                text = str(error) if stuck else in_words(error)
+                final = not isinstance(error, Exception)  # it asked to exit, and would again
+                problems.append({"source": source, "text": text, "stuck": stuck, "final": final})
+
+        with noting():
+            for call in calls():
+                self.emit(key=target.key, doing="running the function")
+                trial = None
+                with noting():
+                    trial = Trial(target, call, dynamic)
+                if trial:
+                    yield trial
+
+    def _experiment(self, trial: Trial, job: dict[str, Any], result: dict[str, Any]) -> None:
+        def attempt(name: str, doing: str, experiment: Callable[[], Any]) -> None:
+            self.emit(key=job["key"], doing=doing)
+            # The verdict stands without it.
+            with contextlib.suppress(BaseException):
+                result[name] = experiment()
+            self.emit(key=job["key"], result=result)
+
+        if trial.reordered:
+            attempt("reordered", "replaying", lambda: experiments.replay_reordered(trial))
+        if job["as_function"]:
+            attempt("as_function", "replaying", lambda: experiments.replay_as_function(trial))
+        if job["second_size"]:
+            attempt("second_size", "trying a second size", lambda: experiments.second_size(trial))
+        if job["fixes"] and (trial.reordered or job["as_function"]):
+            sources = job["fixes"]
+            attempt(
+                "fixes", "trying fixes", lambda: [experiments.try_fix(trial, s) for s in sources]
+            )
