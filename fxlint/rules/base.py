@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from fxlint.dynamo.predictor import Predictor
 from fxlint.dynamo.profiles import DEFAULT_PYTHON, RELEASES
 from fxlint.findings import Risk
 from fxlint.names.modules import Module
 from fxlint.project.site import CompileSite
+
+if TYPE_CHECKING:  # a run that the cache answers needs `Options`, but no interpreter
+    from fxlint.dynamo.predictor import Predictor
 
 
 @dataclass(frozen=True)

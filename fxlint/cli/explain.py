@@ -1,0 +1,94 @@
+"""`fxlint explain`."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+from argparse import Namespace
+
+from fxlint.cli.console import Console
+from fxlint.cli.options import configure, confirming
+from fxlint.dynamo.prediction import TENSOR, UNKNOWN
+from fxlint.engine.configuration import Scope
+from fxlint.engine.errors import UsageError
+from fxlint.engine.explain import Explanation, explain_file
+from fxlint.engine.files import Files, relative
+from fxlint.findings import Span, Subject
+from fxlint.output import explain
+
+_KINDS = {"tensor": TENSOR, "unknown": UNKNOWN, "true": True, "false": False, "none": None}
+
+
+def execute(arguments: Namespace, console: Console) -> int:
+    configuration, files = configure(arguments), Files()
+    file, _, name = arguments.target.partition("::")
+    path = os.path.abspath(file)
+    if not os.path.isfile(path):
+        problem = "is a folder; explain takes one file" if os.path.isdir(path) else "no such file"
+        raise UsageError(f"{file or '.'}: {problem}")
+    if arguments.arg and not name:
+        raise UsageError(f"--arg is for one function: name it, as in {file}::NAME")
+    args = dict(map(_argument, arguments.arg)) if arguments.arg else None
+    scope = configuration.scope_of(path)
+    console.color = scope.settings.color
+    style = console.style(sys.stdout)
+
+    def locate(span: Span) -> Span:
+        notebook = files.notebook(span.path)
+        return notebook.locate(span) if notebook else span
+
+    explanations, errors = explain_file(
+        path, name.replace("::", "."), configuration, files, args, arguments.dynamic
+    )
+    if scope.settings.torch.remark:
+        console.warn(scope.settings.torch.remark)
+    if not explanations and not errors:
+        console.warn(
+            f"no function in {relative(path)} takes a tensor; name one, as in {file}::NAME"
+        )
+    for explanation in explanations:
+        page = explain.render([explanation], locate, style, scope.settings.show_all)
+        console.write(sys.stdout, f"{page}\n")
+        if arguments.confirm:
+            lines = _observed(explanation, path, scope, console)
+            console.write(sys.stdout, "".join(f"{style(line)}\n" for line in [*lines, ""]))
+    if explanations:
+        console.write(sys.stdout, style(f"Predicted for {scope.settings.torch}.", "faint") + "\n")
+    for message in errors:
+        console.error(message)
+    return 2 if errors else 0
+
+
+def _observed(explanation: Explanation, path: str, scope: Scope, console: Console) -> list[str]:
+    from fxlint.confirm import observe
+    from fxlint.output.confirm import explain_lines
+
+    subject, declared = Subject(path, explanation.name), explanation.groups[-1].prediction.declared
+    with confirming(scope) as options:
+        return explain_lines(observe(subject, options, console.progress, console.warn, declared))
+
+
+def _argument(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip().lstrip("*").isidentifier():
+        raise UsageError(f"--arg takes NAME=VALUE, such as mask=None or mask=tensor, not `{text}`")
+    try:
+        return name.strip().lstrip("*"), _value(ast.parse(value.strip(), mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise UsageError(
+            f"--arg {name}: expected tensor, unknown, a literal, a list or a dict, not `{value}`"
+        ) from None
+
+
+def _value(node: ast.expr) -> object:
+    if isinstance(node, ast.Name):  # any other bare word is a string whose quotes the shell took
+        return _KINDS.get(node.id.lower(), node.id)
+    if isinstance(node, ast.Attribute) and node.attr.lower() in _KINDS:
+        return _KINDS[node.attr.lower()]
+    if isinstance(node, ast.List | ast.Tuple):
+        return (list if isinstance(node, ast.List) else tuple)(map(_value, node.elts))
+    if isinstance(node, ast.Dict) and all(node.keys):
+        pairs = zip(filter(None, node.keys), node.values, strict=True)
+        return {_value(key): _value(value) for key, value in pairs}
+    return ast.literal_eval(node)

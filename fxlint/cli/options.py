@@ -1,0 +1,50 @@
+"""What `check` and `explain` share: flags as settings, and settings as options of --confirm."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fxlint.engine.configuration import Configuration, Scope
+from fxlint.engine.errors import UsageError
+from fxlint.engine.settings import Settings
+from fxlint.names.environment import environment_python
+
+if TYPE_CHECKING:
+    from fxlint.confirm import Options
+
+
+def configure(arguments: Namespace) -> Configuration:
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    for flag in ("python", "examples", "run", "timeout"):
+        if flag in given and not arguments.confirm:
+            hint = "; did you mean `--python-version`?" * (flag == "python")
+            raise UsageError(f"--{flag} needs --confirm, which runs your code{hint}")
+    flags = {each.name: given[each.name] for each in fields(Settings) if each.name in given}
+    return Configuration(flags, arguments.config, "--{}")
+
+
+@contextmanager
+def confirming(scope: Scope) -> Iterator[Options]:
+    from fxlint.confirm import ConfirmError, Options
+
+    settings, pythons = scope.settings, scope.settings.python
+    if not pythons and settings.environment:
+        pythons = tuple(map(str, filter(None, [environment_python(Path(settings.environment))])))
+    try:
+        yield Options(
+            root=scope.root or os.getcwd(),
+            pythons=pythons,
+            examples=settings.examples,
+            run=settings.run,
+            timeout=settings.timeout,
+            search_path=settings.search_path,
+            jobs=settings.jobs,
+        )
+    except ConfirmError as error:
+        raise UsageError(str(error)) from None

@@ -1,0 +1,75 @@
+"""The loaded modules and the predictor that one process works with."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from fxlint.engine.files import Files
+from fxlint.names.modules import Loader
+from fxlint.names.resolve import Resolver
+from fxlint.syntax.outline import Outline
+
+if TYPE_CHECKING:
+    from fxlint.dynamo.predictor import Predictor
+
+# Trees take many times the memory of their text, so beyond this much text all are let go.
+_LOADED_CHARACTERS = 8_000_000
+
+
+class Analysis:
+    def __init__(self, files: Files, roots: list[str], python: str) -> None:
+        self.files = files
+        self._roots = roots
+        self._python = python
+        self._predictor: Predictor | None = None
+        self.reset()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Analysis, (self.files, self._roots, self._python)  # a spawned worker starts afresh
+
+    def reset(self) -> None:
+        self.loader = Loader(self._roots, self.files.source)
+        self._reported: dict[str, set[str]] = {}
+        self._forget_conclusions()
+
+    @property
+    def predictor(self) -> Predictor:
+        if self._predictor is None:
+            from fxlint.dynamo.predictor import Predictor
+
+            self._predictor = Predictor(self.resolver, self._python)
+        return self._predictor
+
+    def probes(self) -> dict[str, set[str]]:
+        """What the imports of each loaded file have looked at, where that is news."""
+        news = {
+            path: set(module.probed)
+            for path, module in self.loader.loaded.items()
+            if len(module.probed) != len(self._reported.get(path, ()))
+        }
+        self._reported |= news
+        return news
+
+    def move_on(self) -> None:
+        """Between two files: bound the memory, and keep one's results from shaping the next's."""
+        size = sum(len(module.source.raw) for module in self.loader.loaded.values())
+        if size > _LOADED_CHARACTERS:
+            self.reset()
+        else:
+            self._forget_conclusions()
+
+    def update(self, path: str, outline: Outline | None) -> None:
+        """Take on a file's new text. After an edit inside functions, all else is kept."""
+        module, changed = self.loader.loaded.get(path), None
+        self._reported = {}  # the cache drops the probes of all that depends on the file
+        if module and outline:
+            changed = module.outline.edit(outline)
+        if changed is None:
+            self.loader.forget(path)
+            self._forget_conclusions()
+        elif self._predictor:
+            self._predictor.forget(changed)
+
+    def _forget_conclusions(self) -> None:
+        self.resolver = Resolver(self.loader)
+        self._predictor = None

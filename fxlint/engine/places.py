@@ -1,0 +1,80 @@
+"""Respell the places in findings: by cell in a notebook, and from the working directory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from fxlint.engine.files import Files, is_notebook, relative
+from fxlint.findings import Finding, Span, Subject
+
+if TYPE_CHECKING:
+    from fxlint.syntax.notebook import Notebook
+
+T = TypeVar("T")
+
+
+def by_cell(finding: Finding, files: Files) -> Finding:
+    """Rules see a notebook as one source; everything after them counts lines within a cell."""
+    for path in sorted({span.path for span in _spans(finding) if is_notebook(span.path)}):
+        if notebook := files.notebook(path):
+            finding = _in_notebook(finding, path, notebook)
+    return finding
+
+
+def _in_notebook(finding: Finding, path: str, notebook: Notebook) -> Finding:
+    relabel = notebook.relabel
+    return _moved(
+        finding,
+        lambda span: notebook.locate(span) if span.path == path else span,
+        message=relabel(finding.message),
+        notes=tuple(map(relabel, finding.notes)),
+        help=finding.help and relabel(finding.help),
+        orders=tuple(_with(o, reason=o.reason and relabel(o.reason)) for o in finding.orders),
+    )
+
+
+def from_here(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The findings with paths relative to the working directory, in the order of a report."""
+    shown = cache(relative)
+
+    def move(s: Span) -> Span:
+        return Span(shown(s.path), s.line, s.column, s.end_line, s.end_column, s.cell)
+
+    moved = (
+        _moved(f, move, subject=f.subject and Subject(shown(f.subject.path), f.subject.name))
+        for f in findings
+    )
+    return tuple(sorted(moved, key=reading_order))
+
+
+def reading_order(finding: Finding) -> tuple[str, int, int, int, str, str]:
+    span = finding.span
+    return span.path, span.cell or 0, span.line, span.column, finding.code, finding.message
+
+
+def _spans(finding: Finding) -> Iterator[Span]:
+    yield finding.span
+    yield from (each.span for each in finding.related)
+    yield from (edit.span for fix in finding.fixes for edit in fix.edits)
+
+
+def _moved(finding: Finding, move: Callable[[Span], Span], **changes: object) -> Finding:
+    return _with(
+        finding,
+        span=move(finding.span),
+        related=tuple(_with(each, span=move(each.span)) for each in finding.related),
+        fixes=tuple(
+            _with(fix, edits=tuple(_with(edit, span=move(edit.span)) for edit in fix.edits))
+            for fix in finding.fixes
+        ),
+        **changes,
+    )
+
+
+def _with(record: T, **changes: object) -> T:
+    """`dataclasses.replace` at a fifth of its cost, which shows in a warm run."""
+    copy = object.__new__(type(record))
+    vars(copy).update(vars(record), **changes)
+    return copy

@@ -1,0 +1,118 @@
+"""One project under one set of settings: its files, its cache, and the job for each file."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fxlint.engine import codec, entry_points
+from fxlint.engine.analysis import Analysis
+from fxlint.engine.cache import Cache, text_digest
+from fxlint.engine.checker import FileResult, Job
+from fxlint.engine.configuration import Scope
+from fxlint.engine.errors import UsageError
+from fxlint.engine.files import Files
+from fxlint.engine.survey import Surveyed, Surveyor
+from fxlint.findings import Finding
+from fxlint.names.environment import find_environment, site_packages
+from fxlint.project.site import CompileSite
+from fxlint.rules.base import Options
+
+CACHE_FOLDER = ".fxlint_cache"
+
+
+def import_roots(scope: Scope, folders: Iterable[str] = ()) -> list[str]:
+    """Where absolute imports are looked for. Outside a project, `folders` stand for its root."""
+    settings = scope.settings
+    homes = [scope.root] if scope.root else [f for f in folders if not _is_package(f)]
+    homes += [os.path.dirname(scope.file)] if scope.file else []
+    roots = [folder for home in homes for folder in (home, os.path.join(home, "src"))]
+    roots += settings.search_path
+    if environment := settings.environment or (scope.root and find_environment(Path(scope.root))):
+        roots += map(str, site_packages(Path(environment)))
+    return [root for root in dict.fromkeys(roots) if os.path.isdir(root)]
+
+
+def _is_package(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, "__init__.py"))
+
+
+class Project:
+    """`members` are the files in which compile sites are looked for, whichever are checked."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        files: Files,
+        members: Sequence[str],
+        folders: Iterable[str] = (),
+        stored: bool = False,
+    ) -> None:
+        settings = self.settings = scope.settings
+        self.root = scope.root or os.getcwd()
+        self.members = members
+        self.options = Options(settings.torch.releases, settings.python_version, settings.min_risk)
+        roots = import_roots(scope, folders)
+        self.analysis = Analysis(files, roots, settings.python_version)
+        folder = settings.cache_dir or os.environ.get("FXLINT_CACHE_DIR")
+        self.cache = Cache(
+            files,
+            (folder or os.path.join(self.root, CACHE_FOLDER)) if stored else None,
+            repr((self.root, scope.file, roots, self.options, settings.safe_backends)),
+        )
+
+    def jobs(self, paths: Sequence[str], strict: bool = True) -> tuple[list[Job], list[str]]:
+        """A job for each path, and any internal errors. `strict` rejects a bad entry point."""
+        members = set(self.members)
+        inside = [path for path in paths if path in members]
+        outside = [path for path in paths if path not in members]
+        listed = self._entry_points(strict)
+        surveyor = Surveyor(
+            self.root, self.settings.safe_backends, self.options, self.analysis, self.cache
+        )
+        jobs: list[Job] = []
+        errors: list[str] = []
+        # A file that is excluded, but named, must not change what is found in the project's own.
+        for name, group, extra in (("members", inside, []), ("named", outside, outside)):
+            if group:
+                surveyed = surveyor.survey(name, sorted([*self.members, *extra]))
+                jobs += self._assign(group, surveyed, listed)
+                errors += surveyed.errors
+        self.cache.learn(self.analysis.probes())
+        return jobs, list(dict.fromkeys(errors))
+
+    def recall(self, job: Job) -> FileResult | None:
+        return self.cache.get(job.path, _key(job), FileResult)
+
+    def remember(self, job: Job, result: FileResult) -> None:
+        if not result.errors:
+            self.cache.put(job.path, _key(job), job.needs, result)
+
+    def _assign(
+        self, paths: list[str], surveyed: Surveyed, listed: dict[str, list[str]]
+    ) -> list[Job]:
+        sites: dict[str, list[CompileSite]] = defaultdict(list)
+        found: dict[str, list[Finding]] = defaultdict(list)
+        for site in surveyed.sites:
+            sites[site.subject.path].append(site)
+        for finding in surveyed.findings:
+            found[finding.path].append(finding)
+        codes = self.settings.codes
+        return [Job(p, codes(p), tuple(sites[p]), tuple(listed[p]), tuple(found[p])) for p in paths]
+
+    def _entry_points(self, strict: bool) -> dict[str, list[str]]:
+        listed: dict[str, list[str]] = defaultdict(list)
+        for entry in self.settings.entry_points:
+            try:
+                if place := entry_points.locate(entry, self.analysis.resolver):
+                    listed[place[0]].append(place[1])
+            except UsageError:
+                if strict:
+                    raise
+        return listed
+
+
+def _key(job: Job) -> str:
+    return text_digest(codec.encode(job))

@@ -1,0 +1,110 @@
+"""What the whole project says about each file: its compile sites, and faults in backends."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fxlint.engine.analysis import Analysis
+from fxlint.engine.cache import Cache, text_digest
+from fxlint.engine.checker import internal_error
+from fxlint.engine.files import Files, relative
+from fxlint.findings import Finding
+from fxlint.project.site import CompileSite
+from fxlint.rules.base import Options
+from fxlint.syntax.limits import deep_recursion
+from fxlint.syntax.source import Unreadable
+
+if TYPE_CHECKING:
+    from fxlint.rules.project import Survey
+
+_PACKAGING = ("pyproject.toml", "setup.cfg", "setup.py")  # they may register backends
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    sites: tuple[CompileSite, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Mentions:
+    """Which of some words are in the files with these digests."""
+
+    without: frozenset[str] = frozenset()
+    within: tuple[tuple[str, frozenset[str]], ...] = ()
+
+
+@dataclass
+class Surveyor:
+    root: str
+    safe_backends: tuple[str, ...]
+    options: Options
+    analysis: Analysis
+    cache: Cache
+
+    def survey(self, name: str, paths: Sequence[str]) -> Surveyed:
+        """If no file changed, this is one cached result; else one for each file that compiles."""
+        files = self.analysis.files
+        key = text_digest("\0".join(f"{path}\0{files.digest(path)}" for path in paths))
+        if known := self.cache.get(name, key, Surveyed):
+            return known
+        from fxlint.rules.project import Project, Survey, check_project
+
+        errors: list[str] = []
+        used: set[str] = set()
+        needs = {os.path.join(self.root, each) for each in _PACKAGING}
+
+        def mentioning(words: frozenset[str]) -> dict[str, frozenset[str]]:
+            used.add(entry := f"{name}/words/{text_digest(repr(sorted(words)))}")
+            known = self.cache.get(entry, "", _Mentions) or _Mentions()
+            found, mentions = _search(files, paths, words, known)
+            if mentions != known:
+                self.cache.put(entry, "", (), mentions)
+            return found
+
+        def memo(key: str, compute: Callable[[], Survey]) -> Survey:
+            used.add(entry := f"{name}/seed/{text_digest(key)}")
+            if (part := self.cache.get(entry, "", Survey)) is None:
+                before, part = len(errors), compute()
+                if len(errors) == before:
+                    self.cache.put(entry, "", part.depends, part)
+            needs.update(part.depends)
+            return part
+
+        def on_error(path: str, error: Exception) -> None:
+            errors.append(internal_error(f"the compile sites of {relative(path)}", error))
+
+        project = Project(self.root, mentioning, self.safe_backends, memo, on_error)
+        with deep_recursion():
+            whole = check_project(project, self.analysis.predictor, self.options)
+        result = Surveyed(tuple(whole.sites), tuple(whole.findings), tuple(dict.fromkeys(errors)))
+        self.cache.keep_only(f"{name}/", used)
+        if not errors:
+            self.cache.put(name, key, needs.union(whole.depends), result)
+        return result
+
+
+def _search(
+    files: Files, paths: Sequence[str], words: frozenset[str], known: _Mentions
+) -> tuple[dict[str, frozenset[str]], _Mentions]:
+    """The words that each file holds. Only files that are new since `known` are read."""
+    before = dict.fromkeys(known.without, frozenset[str]()) | dict(known.within)
+    needles = [(word, word.encode()) for word in words]
+    now, found = {}, {}
+    for path in paths:
+        held = before.get(content := files.digest(path))
+        if held is None:
+            held = frozenset()
+            with suppress(Unreadable):
+                data = files.data(path)
+                held = frozenset(word for word, needle in needles if needle in data)
+        now[content] = held
+        if held:
+            found[path] = held
+    within = tuple((content, held) for content, held in now.items() if held)
+    return found, _Mentions(frozenset(now).difference(dict(within)), within)

@@ -1,0 +1,90 @@
+"""Run jobs in other processes, and go on when one of them dies."""
+
+from __future__ import annotations
+
+import multiprocessing
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Died:
+    """Stands for the result of a job whose process ended."""
+
+    how: str
+
+
+def in_workers(
+    work: Callable[[Job], Result], jobs: Sequence[Job], count: int
+) -> Iterator[tuple[Job, Result | Died]]:
+    """Each job with its result, as they finish. Where processes cannot start, they run here."""
+    # Forking saves each worker its imports, but is only safe on Linux, and without threads.
+    forks = sys.platform == "linux" and threading.active_count() == 1
+    context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+    pending = deque(jobs)
+    processes: dict[Connection, BaseProcess] = {}
+    running: dict[Connection, Job] = {}
+
+    def start() -> None:
+        with suppress(OSError):
+            ours, theirs = context.Pipe()
+            inherited = [ours, *processes] if forks else []
+            process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
+            process.start()
+            theirs.close()
+            processes[ours] = process
+            feed(ours)
+
+    def feed(connection: Connection) -> None:
+        running[connection] = job = pending.popleft()
+        with suppress(OSError):  # reading from it will show that it died
+            connection.send(job)
+
+    try:
+        for _ in range(min(count, len(pending))):
+            start()
+        while running:
+            for connection in (c for c in wait(list(running)) if isinstance(c, Connection)):
+                job = running.pop(connection)
+                try:
+                    result = connection.recv()
+                except (EOFError, OSError):
+                    result = Died(_end(processes.pop(connection), connection))
+                if pending and connection in processes:
+                    feed(connection)
+                elif pending:
+                    start()
+                yield job, result
+    finally:
+        for connection, process in processes.items():
+            process.kill()
+            _end(process, connection)
+    yield from ((job, work(job)) for job in pending)
+
+
+def _end(process: BaseProcess, connection: Connection) -> str:
+    connection.close()
+    process.join()
+    code = process.exitcode or 0
+    return (signal.strsignal(-code) if code < 0 else None) or f"exit status {code}"
+
+
+def _serve(work: Callable[[Any], Any], connection: Connection, inherited: list[Connection]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    # With the parent's ends closed, a worker notices when the parent is killed.
+    for each in inherited:
+        each.close()
+    with suppress(EOFError, OSError):
+        while True:
+            connection.send(work(connection.recv()))

@@ -1,0 +1,136 @@
+"""The engine for an editor: it lives long, reads unsaved buffers, and redoes little."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from fxlint.engine.checker import FileResult, Job, check_file, internal_error, unreadable
+from fxlint.engine.configuration import Configuration, Scope
+from fxlint.engine.discovery import SUFFIXES, is_excluded, walk
+from fxlint.engine.explain import Explainer, Explanation
+from fxlint.engine.files import Files, relative
+from fxlint.engine.places import by_cell, reading_order
+from fxlint.engine.project import Project
+from fxlint.engine.settings import Settings
+from fxlint.syntax.outline import Outline
+from fxlint.syntax.source import Source, Unreadable
+from fxlint.syntax.validate import validate
+
+
+class Workspace:
+    """Paths are absolute. Methods raise UsageError while the settings are wrong.
+
+    While a buffer does not parse, other files go on seeing its last text that did.
+    """
+
+    def __init__(self, overrides: Mapping[str, object] | None = None) -> None:
+        self._overrides = overrides or {}
+        self._configuration = Configuration(self._overrides)
+        self._typed = Files()  # the buffers as they are
+        self.files = Files()  # as analysis sees them
+        self._edited: set[str] = set()
+        self._broken: dict[str, Unreadable] = {}
+        self._projects: dict[Scope, Project] = {}
+        self._walked: dict[Scope, list[str]] = {}
+
+    def set_buffer(self, path: str, text: str) -> None:
+        if self._typed.buffers.get(path) != text:
+            self._typed.replace(path, text)
+            self._edited.add(path)
+
+    def close_buffer(self, path: str) -> None:
+        self._typed.replace(path, None)
+        self._edited.add(path)
+
+    def refresh(self, path: str) -> None:
+        """A file or folder changed on disk, or was made or deleted."""
+        known = any(path in paths for paths in self._walked.values())
+        if known and path.endswith(SUFFIXES) and os.path.isfile(path):
+            if path not in self._typed.buffers:
+                self._edited.add(path)
+            return
+        # Settings, packages and the list of files may all be different now.
+        self._configuration = Configuration(self._overrides)
+        self._projects, self._walked = {}, {}
+        buffers, self.files = self.files.buffers, Files()
+        self.files.buffers = buffers
+
+    def settings(self, path: str) -> Settings:
+        return self._configuration.scope(os.path.dirname(path)).settings
+
+    def excludes(self, path: str) -> bool:
+        return is_excluded(path, self._configuration)
+
+    def source(self, path: str) -> Source:
+        """Raises Unreadable."""
+        return self._typed.source(path)
+
+    def check(self, path: str) -> FileResult:
+        project = self._project(path)
+        if path in self._broken:
+            result = unreadable(Job(path, project.settings.codes(path)), self._broken[path])
+            return FileResult(tuple(by_cell(finding, self._typed) for finding in result.findings))
+        job, errors = self._job(project, path)
+        if (known := project.recall(job)) is None:
+            known = check_file(job, project.analysis, project.options)
+            project.cache.learn(project.analysis.probes())
+            project.remember(job, known)
+        findings = sorted((by_cell(f, self.files) for f in known.findings), key=reading_order)
+        return FileResult(tuple(findings), (*errors, *known.errors), known.ignored)
+
+    def explain(
+        self, path: str, name: str | None = None, lines: range | None = None
+    ) -> list[Explanation]:
+        """Without a name, each function in `lines` that takes a tensor; none while it is broken."""
+        project = self._project(path)
+        if path in self._broken:
+            return []
+        job, _ = self._job(project, path)
+        with suppress(Unreadable):
+            return Explainer(job, project.analysis, project.options).explain(name, [], lines)
+        return []
+
+    def _job(self, project: Project, path: str) -> tuple[Job, list[str]]:
+        try:
+            (job,), errors = project.jobs([path], strict=False)
+        except Exception as error:
+            job = Job(path, project.settings.codes(path))
+            errors = [internal_error(relative(path), error)]
+        return replace(job, validate=path not in self.files.buffers), errors
+
+    def _project(self, path: str) -> Project:
+        self._take_edits()
+        scope = self._configuration.scope(os.path.dirname(path))
+        if scope not in self._projects:
+            self._walked[scope] = walk(scope.root, self._configuration).files if scope.root else []
+            self._projects[scope] = Project(scope, self.files, [])
+        project = self._projects[scope]
+        # Outside a project the open files are all that there is; inside one, those not yet saved.
+        opened = (
+            each
+            for each in self._typed.buffers
+            if self._configuration.scope(os.path.dirname(each)).root == scope.root
+            and not (scope.root and os.path.exists(each))
+        )
+        project.members = sorted({*self._walked[scope], *opened})
+        return project
+
+    def _take_edits(self) -> None:
+        edited, self._edited = self._edited, set()
+        for path in edited:
+            text = self._typed.buffers.get(path)
+            self._broken.pop(path, None)
+            try:
+                outline = None if text is None else Outline(self._typed.source(path))
+                if outline:
+                    validate(outline)
+            except Unreadable as error:
+                self._broken[path] = error
+                continue
+            self.files.replace(path, text)
+            for project in self._projects.values():
+                project.analysis.update(path, outline)
+                project.cache.revalidate()

@@ -1,0 +1,1 @@
+"""One file per format, each turning a report into text."""

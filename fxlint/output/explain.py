@@ -1,0 +1,107 @@
+"""A function's signature beside its graph's inputs, for each group of releases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+
+from fxlint.dynamo.prediction import Input, Note, Outcome
+from fxlint.dynamo.profiles import describe_releases
+from fxlint.engine.explain import Explanation, Group
+from fxlint.findings import Span
+from fxlint.output.terminal import PLAIN, Style, count, place, width
+
+SHOWN_OUTCOMES = 4
+_QUOTED = 60  # characters of a line of source
+
+# Turns a span of a notebook's joined source into one of its cell.
+Locate = Callable[[Span], Span]
+
+
+def render(
+    explanations: Sequence[Explanation],
+    locate: Locate = lambda span: span,
+    style: Style = PLAIN,
+    show_all: bool = False,
+) -> str:
+    page = _Page(locate, style, None if show_all else SHOWN_OUTCOMES)
+    return "\n".join("".join(f"{line}\n" for line in page.function(e)) for e in explanations)
+
+
+class _Page:
+    def __init__(self, locate: Locate, style: Style, most: int | None) -> None:
+        self._locate, self._style, self._most = locate, style, most
+
+    def function(self, explanation: Explanation) -> Iterator[str]:
+        style = self._style
+        yield style(explanation.name, "strong") + style(explanation.signature)
+        yield f" {style('-->', 'frame')} {style(place(self._locate(explanation.span), True))}"
+        notes = [f"compiled with `{s.backend}` at {self._at(s.span)}" for s in explanation.sites]
+        notes += ["sizes are dynamic, as under `dynamic=True`"] * explanation.dynamic
+        yield from (f"  {style('=', 'frame')} {style(note)}" for note in notes)
+        for group in explanation.groups:
+            yield from self._group(group, explanation.span)
+
+    def _group(self, group: Group, home: Span) -> Iterator[str]:
+        style, outcomes = self._style, group.prediction.outcomes
+        for outcome in outcomes[: self._most]:
+            when = f", when `{'` and `'.join(outcome.when)}`" if outcome.when else ""
+            verdict, look = _verdict(outcome)
+            yield ""
+            heading = style(f"torch {describe_releases(group.releases)}", "strong")
+            yield f"{heading}{style(when)}: {style(verdict, look)}"
+            yield from self._table(outcome, home)
+            yield from (f"  {style('=', 'frame')} {style(note)}" for note in self._notes(outcome))
+        if folded := len(outcomes) - len(outcomes[: self._most]):
+            yield style(f"... and {count(folded, 'more case')}; --show-all lists them", "faint")
+
+    def _table(self, outcome: Outcome, home: Span) -> Iterator[str]:
+        rows = [("", "declared", "graph input", "placed by")]
+        for index, (declared, placed) in enumerate(zip_longest(outcome.tensors, outcome.placed)):
+            cells = (placed.name, self._why(placed, home)) if placed else ("", "")
+            rows.append((str(index), declared or "", *cells))
+        sizes = [max(width(row[column]) for row in rows) for column in range(3)]
+        for index, row in enumerate(rows if len(rows) > 1 else ()):
+            looks = ("faint", "", "" if row[1] == row[2] else "warning") if index else ["faint"] * 3
+            padded = (
+                self._style(cell, look) + " " * (size - width(cell))
+                for cell, look, size in zip(row, looks, sizes, strict=False)
+            )
+            yield "  ".join(["", *padded, self._style(row[3], "" if index else "faint")]).rstrip()
+
+    def _why(self, placed: Input, home: Span) -> str:
+        span = placed.span
+        code = placed.node.piece.source.line(span.line).strip()
+        code = code if len(code) <= _QUOTED else f"{code[: _QUOTED - 3]}..."
+        via = "" if placed.outer is placed.node else f", from {self._at(placed.outer.span, home)}"
+        return f"{self._at(span, home)}: {code}  ({placed.cause.value}{via})"
+
+    def _notes(self, outcome: Outcome) -> Iterator[str]:
+        if dropped := [name for name in outcome.tensors if name not in outcome.inputs]:
+            yield f"not in the graph: {', '.join(dropped)}"
+        if outcome.graph_break:
+            yield f"the first graph ends early: {self._note(outcome.graph_break)}"
+        if outcome.guess:
+            first = f" past the first {count(outcome.proven, 'input')}" if outcome.proven else ""
+            yield f"not sure{first}: {self._note(outcome.guess)}"
+        elif outcome.doubt:
+            yield f"sure of the parameters, but not of other inputs: {self._note(outcome.doubt)}"
+
+    def _note(self, note: Note) -> str:
+        return f"{note.message} at {self._at(note.node.span)}"
+
+    def _at(self, span: Span, home: Span | None = None) -> str:
+        span = self._locate(span)
+        nearby = home and home.path == span.path and not span.cell
+        return f"line {span.line}" if nearby else place(span)
+
+
+def _verdict(outcome: Outcome) -> tuple[str, str]:
+    probably = "probably " if outcome.guess else ""
+    if outcome.reordered:
+        return f"{probably}out of declared order", "warning"
+    if not outcome.placed:
+        return f"{probably}no inputs", "note"
+    if outcome.inputs != outcome.tensors:
+        return f"{probably}in declared order, but the inputs differ from the signature", "note"
+    return f"{probably}in declared order", "good"

@@ -1,0 +1,78 @@
+"""An ignore comment suppresses nothing.
+
+## Why it matters
+
+A comment that outlives its finding would hide the next one on that statement. A misspelt code
+never worked at all.
+
+## Example
+
+```python
+def scale(x, weight):  # fxlint: ignore[FXL001] the backend binds by name
+    return x * weight
+```
+
+## Instead
+
+```python
+def scale(x, weight):
+    return x * weight
+```
+
+A code that is turned off for the file is not judged, since its rule did not run. The rule is low
+risk, so it is looked for only under `--min-risk low`.
+
+## Fix safety
+
+Removing the comment, or the codes in it that suppress nothing, is safe. A comment that names an
+unknown rule is left for you to correct.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from fxlint.findings import Edit, Finding, Fix, Span
+from fxlint.rules import NAMES
+
+CODE = "FXL901"
+_CODES = {word.lower(): code for code, name in NAMES.items() for word in (code, name)}
+
+
+@dataclass(frozen=True)
+class Ignore:
+    span: Span
+    lines: range  # those of the statement that it covers
+    words: tuple[str, ...]  # codes or names of rules
+    listing: Span | None  # the inside of the brackets; without them it covers every rule
+    removal: Span
+
+    def covers(self, finding: Finding) -> bool:
+        codes = (_CODES.get(word.lower()) for word in self.words)
+        return finding.line in self.lines and (self.listing is None or finding.code in codes)
+
+
+def check(used: Mapping[Ignore, set[str]], enabled: Collection[str]) -> Iterator[Finding]:
+    """`used` has the codes that each comment suppressed."""
+    for ignore, suppressed in used.items():
+        codes = {word: _CODES.get(word.lower()) for word in ignore.words}
+        unknown = [word for word, code in codes.items() if code is None]
+        idle = [word for word, code in codes.items() if code in enabled and code not in suppressed]
+        if CODE in codes.values():
+            continue
+        if unknown:
+            message = f"this ignore comment names `{unknown[0]}`, which is not a rule"
+            yield _finding(ignore, message, "`fxlint rule` lists the rules")
+        elif ignore.listing and idle and len(idle) < len(codes):
+            edit = Edit(ignore.listing, ", ".join(word for word in codes if word not in idle))
+            message = f"this ignore comment suppresses no {' or '.join(idle)}"
+            yield _finding(ignore, message, f"remove {' and '.join(idle)} from the comment", edit)
+        elif idle or not (codes or suppressed or set(NAMES) - set(enabled)):
+            message = "this ignore comment suppresses nothing"
+            yield _finding(ignore, message, "remove the comment", Edit(ignore.removal, ""))
+
+
+def _finding(ignore: Ignore, message: str, remedy: str, edit: Edit | None = None) -> Finding:
+    fixes = (Fix(remedy[0].upper() + remedy[1:], True, (edit,)),) if edit else ()
+    return Finding(ignore.span, CODE, NAMES[CODE], "low", message, help=remedy, fixes=fixes)
