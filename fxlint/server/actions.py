@@ -1,0 +1,48 @@
+"""What an editor can offer to do about findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fxlint.engine.fixes import choose_edits
+from fxlint.engine.ignores import ignore_edit
+from fxlint.findings import Edit, Finding, Risk, at_least
+from fxlint.syntax.source import Source
+
+QUICK_FIX = "quickfix"
+FIX_ALL = "source.fixAll.fxlint"
+
+
+@dataclass(frozen=True)
+class Action:
+    title: str
+    kind: str
+    edits: Sequence[Edit]
+    finding: Finding | None = None
+    preferred: bool = False
+
+
+def is_wanted(kind: str, only: Sequence[str] | None) -> bool:
+    return not only or any(not each or f"{kind}.".startswith(f"{each}.") for each in only)
+
+
+def quick_fixes(source: Source, findings: Sequence[Finding], lines: range) -> Iterator[Action]:
+    """Those for findings on any of `lines`: the cursor need not be on the underlined name."""
+    near = [f for f in findings if f.line < lines.stop and f.end_line >= lines.start]
+    for finding in near:
+        for fix in sorted(finding.fixes, key=lambda fix: not fix.safe):
+            # An editor holds a notebook as cells, which an edit to its JSON would not reach.
+            if fix.edits and not any(edit.cell for edit in fix.edits):
+                title = fix.title[:1].upper() + fix.title[1:] + " (unsafe)" * (not fix.safe)
+                yield Action(title, QUICK_FIX, fix.edits, finding, fix.safe)
+    for finding in near:
+        if edit := ignore_edit(source, finding):
+            yield Action(f"Ignore {finding.code} here", QUICK_FIX, [edit], finding)
+
+
+def fix_all(findings: Sequence[Finding], fail_on: Risk) -> Iterator[Action]:
+    """As `--fix` does. Editors run this on save, so it leaves notes and other files alone."""
+    edits = choose_edits(finding for finding in findings if at_least(finding.risk, fail_on))
+    if edits and all(edit.path == findings[0].path for edit in edits):
+        yield Action("Apply fxlint's safe fixes", FIX_ALL, edits)
