@@ -116,6 +116,7 @@ def _explain() -> _Parser:
 def _rule() -> _Parser:
     parser = _Parser("fxlint rule [CODE]", "List the rules, or show one's page.")
     parser.add_argument("code", nargs="?", metavar="CODE", help="a rule's code or name")
+    parser.add_argument("--all", action="store_true", help="every page, as one Markdown document")
     parser.add_argument("--color", choices=COLORS, metavar="WHEN", help=", ".join(COLORS))
     return parser
 

@@ -8,7 +8,7 @@ from argparse import Namespace
 from fxlint.cli.console import Console
 from fxlint.engine.errors import UsageError
 from fxlint.engine.settings import expand_code
-from fxlint.output.terminal import Style
+from fxlint.output.terminal import PLAIN, Style
 from fxlint.rules import NAMES, page
 
 
@@ -18,8 +18,12 @@ def execute(arguments: Namespace, console: Console) -> int:
         codes = expand_code(arguments.code) if arguments.code else None
     except ValueError as error:
         raise UsageError(str(error)) from None
-    text = "\n".join(_page(code, style) for code in codes) if codes else _index(style)
-    console.write(sys.stdout, text)
+    if arguments.all:
+        console.write(sys.stdout, _manual())
+    else:
+        console.write(
+            sys.stdout, "\n".join(_page(c, style) for c in codes) if codes else _index(style)
+        )
     return 0
 
 
@@ -33,12 +37,25 @@ def _index(style: Style) -> str:
     return f"{''.join(rows)}\n{hint}\n"
 
 
-def _page(code: str, style: Style) -> str:
+def _manual() -> str:
+    rows = (
+        f"| [{code}](#{name}-{code.lower()}) | {name} | {page(code).splitlines()[0]} |\n"
+        for code, name in NAMES.items()
+    )
+    head = (
+        "<!-- Made by `fxlint rule --all` from the docstrings in fxlint/rules. -->\n\n# Rules\n\n"
+    )
+    index = f"{head}| Code | Name | Reports |\n|---|---|---|\n{''.join(rows)}"
+    return "\n".join([index, *(_page(code, PLAIN, demoted=True) for code in NAMES)])
+
+
+def _page(code: str, style: Style, demoted: bool = False) -> str:
     """Markdown, with its headings and code picked out where there is colour."""
     lines, in_code = [], False
     for line in f"# {NAMES[code]} ({code})\n\n{page(code)}".split("\n"):
         fence = line.startswith("```")
         in_code ^= fence
-        look = "faint" if fence else "strong" if line.startswith("#") and not in_code else ""
-        lines.append(f"{style(line, look)}\n")
+        heading = line.startswith("#") and not in_code
+        look = "faint" if fence else "strong" if heading else ""
+        lines.append(f"{style('#' * (heading and demoted) + line, look)}\n")
     return "".join(lines)
