@@ -30,8 +30,13 @@ def late(x, y):
     return x + y
 
 
-def never_called(x, y):
-    return x + y
+def never_called(table, ids, bias: torch.Tensor = None):
+    rows = torch.embedding(table, ids.T)
+    return rows if bias is None else rows + bias
+
+
+def hopeless(x, y):
+    raise NotImplementedError
 
 
 class Block(torch.nn.Module):
@@ -49,7 +54,7 @@ class Block(torch.nn.Module):
 @pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="needs torch")
 def test_listed_functions_are_recorded_with_each_set_of_tensors(tmp_path, capsys):
     (tmp_path / "toy.py").write_text(TOY)
-    names = ["blend", "late", "never_called", "Block.forward", "Block.mix"]
+    names = ["blend", "late", "never_called", "hopeless", "Block.forward", "Block.mix"]
     (tmp_path / "list").write_text("\n".join(f"toy.py::{name}" for name in names))
     paths = ["--site", tmp_path, "--dependencies", tmp_path, "--log", tmp_path / "log"]
     arguments = [tmp_path, "--functions", tmp_path / "list", *paths]
@@ -61,8 +66,11 @@ def test_listed_functions_are_recorded_with_each_set_of_tensors(tmp_path, capsys
         ("Block.mix", ["left", "right"]),
         ("blend", ["y", "x"]),
         ("blend", ["y", "x", "mask"]),
+        ("never_called", ["ids", "table"]),
+        ("never_called", ["ids", "table", "bias"]),
     ]
-    assert rows[-1]["args"] == {
+    assert [row["name"] for row in rows if row.get("guessed")] == ["never_called"] * 2
+    assert rows[3]["args"] == {
         "x": "<tensor>",
         "y": "<tensor>",
         "mask": "<tensor>",
@@ -70,7 +78,7 @@ def test_listed_functions_are_recorded_with_each_set_of_tensors(tmp_path, capsys
     }
     output = capsys.readouterr().out
     assert "toy.py::late: no graph for its first frame" in output
-    assert "not recorded: toy.py::never_called" in output
+    assert "not recorded: toy.py::hopeless" in output
 
 
 def test_a_site_that_has_the_pinned_versions_is_left_alone(tmp_path):

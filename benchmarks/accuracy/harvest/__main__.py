@@ -5,6 +5,8 @@
 
 Either writes FOLDER/truth.json, which `score.py` reads. A function is left out on a release where
 it fails, or where its first graph is not its own first frame. The libraries' code is run.
+A listed function gets a row for each set of tensors that it was called with; where those came
+from `guess.py` and not from a run, the row says `guessed`.
 """
 
 from __future__ import annotations
@@ -59,10 +61,9 @@ def harvest(request: Json, executables: Sequence[str], log: Path) -> Iterator[Js
             continue
         releases = sorted(results, key=lambda release: int(release.partition(".")[2]))
         order = {r: results[r]["order"] for r in releases if results[r].get("args") == args}
-        yield {key: call[key] for key in ("file", "name", "tensors")} | {
-            "args": args,
-            "order": order,
-        }
+        row = {key: call[key] for key in ("file", "name", "tensors")}
+        guessed = any(result.get("guessed") for result in results.values())
+        yield row | {"args": args, "order": order} | ({"guessed": True} if guessed else {})
 
 
 def drawing_requests(folder: Path) -> list[Json]:

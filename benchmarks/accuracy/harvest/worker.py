@@ -26,7 +26,7 @@ import torch
 from torch._dynamo.symbolic_convert import InstructionTranslator
 
 from benchmarks.accuracy import record, score
-from benchmarks.accuracy.harvest.workloads import Run, Workload, module_name
+from benchmarks.accuracy.harvest.workloads import GUESS, Run, Workload, module_name
 
 # About the mix of the first library set.
 KINDS = ("function", "forward", "method", "function", "forward")
@@ -142,9 +142,14 @@ def search(workload: Workload, functions: Sequence[Sequence[str]]) -> list[Call]
     found: dict[tuple[str, ...], Call] = {}
 
     def runs() -> Iterator[tuple[str, Run]]:
-        yield from workload.runs(sorted({module_name(file) for file, _ in wanted}))
-        if wanted - {key[:2] for key in found}:
-            yield from workload.runs(workload.modules())
+        own = sorted({module_name(file) for file, _ in wanted})
+        yield from workload.runs(own)
+        missing = wanted - {key[:2] for key in found}
+        if folders := tuple(module_name(file).rpartition(".")[0] + "." for file, _ in missing):
+            nearby = [m for m in workload.modules() if m.startswith(folders) and m not in own]
+            yield from workload.runs(nearby)
+        for file, name in sorted(wanted):
+            yield from workload.guesses(module_name(file), name)
 
     for calls in survey(runs(), workload.site):
         for call in calls:
@@ -240,7 +245,8 @@ def observe(workload: Workload, call: Call) -> dict[str, Any]:
     if inputs is None:
         return {"missing": "no graph for its first frame"}
     names = {id(passed[name]): name for name in call.tensors}
-    return {"args": outlines, "order": [names[key] for key in inputs if key in names]}
+    order = [names[key] for key in inputs if key in names]
+    return {"args": outlines, "order": order, "guessed": call.run.startswith(GUESS)}
 
 
 def refuse_network(event: str, _: tuple[Any, ...]) -> None:

@@ -7,6 +7,7 @@ RUNS      a list of functions without parameters, each of which runs a small mod
 MODULES   prefixes of the modules to exercise when functions are drawn
 DOCTESTS  true if the examples in the docstrings are small enough to run
 runs_for  a function from a module to further (label, run) pairs that are likely to reach it
+hints     a function from a module and a parameter to values that `guess.py` should try for it
 
 A library without such a file is exercised by its doctests.
 
@@ -28,6 +29,9 @@ from typing import Any
 
 import torch
 
+from benchmarks.accuracy.harvest.guess import guesses
+
+GUESS = "guess "
 Run = Callable[[], object]
 FOLDER = Path(__file__).resolve().parents[3] / "fixtures" / "order" / "workloads"
 
@@ -103,6 +107,17 @@ class Workload:
                     yield f"{name}:{test.name}", partial(run_examples, module, test.examples)
         yield from ((f":{index}", run) for index, run in enumerate(self.names.get("RUNS", ())))
 
+    def guesses(self, module: str, name: str) -> Iterator[tuple[str, Run]]:
+        hints = self.names.get("hints", lambda *_: [])
+        try:
+            found = list(guesses(importlib.import_module(module), name, hints))
+        except Exception as error:
+            print(f"cannot guess for {name}: {error!r:.200}", file=sys.stderr)
+        else:
+            yield from ((f"{GUESS}{module} {name} {label}", run) for label, run in found)
+
     def find(self, label: str) -> Run:
+        if label.startswith(GUESS):
+            return dict(self.guesses(*label.split()[1:3]))[label]
         module = label.partition(":")[0]
         return dict(self.runs([module] if module else []))[label]
