@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_NOT_LITERAL = re.compile(r"\[.*\]|[*?\\!\s]")
+_NOT_LITERAL = re.compile(r"\[.*\]|[*?\\!\s]|/\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,12 @@ class Globs:
         if not self.patterns or path == self.base:
             return None
         inside = path.removeprefix(self.base) if path.startswith(self.base + os.sep) else path
-        name = inside.replace(os.sep, "/") + "/" * is_folder
+        name = inside.replace(os.sep, "/")
         # A .gitignore has hundreds of patterns. Few get past a search for their plain text.
-        likely = tuple(pattern for text, pattern in self._literals if text in name)
-        return _compile(likely).check_file(name.lstrip("/")).include if likely else None
+        likely = [pattern for text, pattern in self._literals if text in name]
+        if is_folder:  # pathspec takes every path for a file's
+            likely = [pattern.rstrip().rstrip("/") for pattern in likely]
+        return _compile(tuple(likely)).check_file(name.lstrip("/")).include if likely else None
 
     def sparing(self, folder: str) -> Globs:
         """Without the patterns that would hide the whole of a folder that was asked for."""

@@ -9,7 +9,7 @@ from tests.engine.support import EXPOSED, MODEL
 
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
-    "cookie": lambda text: text.replace("\n\n", "\n# coding: latin-1 \xe9\n", 1).encode("latin-1"),
+    "cookie": lambda text: b"# coding: latin-1 \xe9\n" + text.replace("\n", "", 1).encode(),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "mixed": lambda text: text.replace(":\n", ":\r\n").replace(")\n", ")\r").encode(),
