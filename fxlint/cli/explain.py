@@ -6,6 +6,7 @@ import ast
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 
 from fxlint.cli.console import Console
 from fxlint.cli.options import configure, confirming
@@ -47,11 +48,11 @@ def execute(arguments: Namespace, console: Console) -> int:
         console.warn(
             f"no function in {relative(path)} takes a tensor; name one, as in {file}::NAME"
         )
-    for explanation in explanations:
+    seen = _observed(explanations, path, args, arguments, scope, console)
+    for explanation, lines in zip(explanations, seen, strict=True):
         page = explain.render([explanation], locate, style, scope.settings.show_all)
         console.write(sys.stdout, f"{page}\n")
-        if arguments.confirm:
-            lines = _observed(explanation, path, scope, console)
+        if lines:
             console.write(sys.stdout, "".join(f"{style(line)}\n" for line in [*lines, ""]))
     if explanations:
         console.write(sys.stdout, style(f"Predicted for {scope.settings.torch}.", "faint") + "\n")
@@ -60,13 +61,31 @@ def execute(arguments: Namespace, console: Console) -> int:
     return 2 if errors else 0
 
 
-def _observed(explanation: Explanation, path: str, scope: Scope, console: Console) -> list[str]:
-    from fxlint.confirm import observe
+def _observed(
+    explanations: Sequence[Explanation],
+    path: str,
+    args: dict[str, object] | None,
+    arguments: Namespace,
+    scope: Scope,
+    console: Console,
+) -> list[list[str]]:
+    """For each function, the lines that tell what real torch did; none without --confirm."""
+    if not arguments.confirm:
+        return [[] for _ in explanations]
+    from fxlint.confirm import Question, observe
     from fxlint.output.confirm import explain_lines
 
-    subject, declared = Subject(path, explanation.name), explanation.groups[-1].prediction.declared
+    when = tuple(
+        f"{name} is not None" if value is TENSOR else f"{name} == {value!r}"
+        for name, value in (args or {}).items()
+    )
+    questions = [
+        Question(Subject(path, e.name), e.groups[-1].prediction.declared, when, arguments.dynamic)
+        for e in explanations
+    ]
     with confirming(scope) as options:
-        return explain_lines(observe(subject, options, console.progress, console.warn, declared))
+        seen = observe(questions, options, console.progress, console.warn)
+    return [explain_lines(each) for each in seen]
 
 
 def _argument(text: str) -> tuple[str, object]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fxlint.confirm.harvest import harvest
 from fxlint.confirm.interpreters import Interpreter, find_interpreters
-from fxlint.confirm.jobs import Job, jobs_for
+from fxlint.confirm.jobs import Job, Question, jobs_for
 from fxlint.confirm.judge import judge
 from fxlint.confirm.options import (
     FUNCTION_SECONDS,
@@ -23,7 +23,7 @@ from fxlint.confirm.options import (
     Warn,
 )
 from fxlint.confirm.workers import Record, Workers
-from fxlint.findings import Confirmation, Finding, Subject
+from fxlint.findings import Confirmation, Finding
 
 # Each holds torch and a copy of the user's model.
 _MOST_WORKERS = 4
@@ -54,16 +54,18 @@ def confirm(
 
 
 def observe(
-    subject: Subject,
+    questions: Sequence[Question],
     options: Options,
     progress: Progress | None = None,
     warn: Warn | None = None,
-    declared: Sequence[str] = (),
-) -> tuple[Confirmation, ...]:
-    """What each Python does with a function, flagged or not; `declared` are its tensors."""
-    job = Job(0, subject, tensors=tuple(declared))
-    recorded = _record([job], options, progress, warn)
-    return tuple(judge(job, None, python.release, records[0]) for python, records in recorded)
+) -> list[tuple[Confirmation, ...]]:
+    """For each function, flagged or not, what each Python does with it."""
+    jobs = [Job(key, question) for key, question in enumerate(questions)]
+    recorded = _record(jobs, options, progress, warn)
+    return [
+        tuple(judge(job, None, python.release, records[job.key]) for python, records in recorded)
+        for job in jobs
+    ]
 
 
 def _record(
@@ -98,7 +100,7 @@ def _record(
             "search_path": [*map(os.path.abspath, [*folders, *options.search_path])],
             "tolerated": list(modules),
         }
-        workers = Workers(shared, folder, finished, threading.Event())
+        workers = Workers(shared, folder, finished)
         if jobs:
             report(0, total, "importing torch")
         with ThreadPoolExecutor(options.jobs or min(os.cpu_count() or 1, _MOST_WORKERS)) as pool:
@@ -112,6 +114,8 @@ def _record(
                     records[futures[future]].update(future.result())
             finally:
                 workers.stop.set()
+    for message in sorted(workers.warnings):
+        warn(message)
     return list(records.items())
 
 

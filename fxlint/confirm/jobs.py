@@ -16,11 +16,24 @@ ORDER_RULES = ("FXL001", "FXL002", "FXL003")
 
 
 @dataclass(frozen=True)
+class Question:
+    """A function to be observed, and what its arguments should be like if they must be guessed."""
+
+    subject: Subject
+    tensors: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()  # conditions on the arguments, such as `mask is None`
+    dynamic: bool = False
+
+
+@dataclass(frozen=True)
 class Job:
     key: int
-    subject: Subject
-    findings: tuple[Finding, ...] = ()
-    tensors: tuple[str, ...] = ()  # for `explain`, which has no finding to take them from
+    question: Question
+    findings: tuple[Finding, ...] = ()  # none for `explain`
+
+    @property
+    def subject(self) -> Subject:
+        return self.question.subject
 
     @property
     def fixes(self) -> list[Fix]:
@@ -34,17 +47,16 @@ class Job:
 
     def request(self) -> dict[str, Any]:
         orders = [order for finding in self.findings for order in finding.orders]
-        declared = [name for finding in self.findings for name in finding.declared]
+        wanted = [self.question.when, *(order.when for order in orders if order.mismatch)]
         return {
             "key": self.key,
             "name": self.subject.name,
-            "tensors": [*self.tensors, *declared],
+            "tensors": self.question.tensors,
+            "dynamic": self.question.dynamic,
             "conditions": sorted({condition for order in orders for condition in order.when}),
-            "wanted": list(dict.fromkeys(order.when for order in orders if order.mismatch)),
-            # Only under `dynamic=True` are sizes predicted among a first graph's inputs.
-            "dynamic": any(name.startswith("size:") for order in orders for name in order.inputs),
+            "wanted": list(dict.fromkeys(wanted)),
             "as_function": any(finding.code not in ORDER_RULES for finding in self.findings),
-            "second_size": not self.findings,
+            "explain": not self.findings,
             "fixes": [None if _wraps(fix) else _fixed_text(fix) for fix in self.fixes],
         }
 
@@ -79,7 +91,11 @@ def jobs_for(findings: Sequence[Finding]) -> dict[Subject, Job]:
     for finding in findings:
         if finding.subject and finding.orders:
             grouped.setdefault(finding.subject, []).append(finding)
-    return {
-        subject: Job(key, subject, tuple(found))
-        for key, (subject, found) in enumerate(grouped.items())
-    }
+    jobs: dict[Subject, Job] = {}
+    for subject, found in grouped.items():
+        tensors = dict.fromkeys(name for finding in found for name in finding.declared)
+        inputs = [name for finding in found for order in finding.orders for name in order.inputs]
+        # Only under `dynamic=True` are sizes predicted among a first graph's inputs.
+        dynamic = any(name.startswith("size:") for name in inputs)
+        jobs[subject] = Job(len(jobs), Question(subject, tuple(tensors), (), dynamic), tuple(found))
+    return jobs

@@ -45,16 +45,13 @@ def judge(job: Job, finding: Finding | None, release: str, record: Record) -> Co
         fake_tensors=trial["fake"],
         second_size=_second_size(record),
     )
-    if shown:
-        result = (
-            _with_experiments(result, job, finding, record)
-            if trial is record["trials"][0]
-            else result
-        )
-    else:
+    if not shown:
         result = _without_mismatch(result, finding, telling, record)
+    elif trial is record["trials"][0]:  # the one that the worker went on with
+        result = _with_experiments(result, job, finding, record)
     if result.contradicts:
-        said = f"torch {release} contradicts fxlint, which was certain of ({', '.join(wrong[0].inputs)})"
+        inputs = ", ".join(wrong[0].inputs)
+        said = f"torch {release} contradicts fxlint, which was certain of ({inputs})"
         result = dataclasses.replace(result, reason="; ".join(filter(None, [said, result.reason])))
     return result
 
@@ -148,7 +145,8 @@ def _where_else(finding: Finding, result: Confirmation) -> str:
     here = [order for order in standing if release in order.torch]
     releases = describe_releases(each for order in standing for each in order.torch)
     if not any(order.mismatch and release in order.torch for order in finding.orders):
-        return f"the mismatch does not occur on torch {result.torch}; it is predicted on torch {releases}"
+        absent = f"the mismatch does not occur on torch {result.torch}"
+        return f"{absent}; it is predicted on torch {releases}"
     if not standing:
         return "no other target release or condition is predicted to mismatch"
     when = f" when {' and '.join(here[0].when)}" if here and all(o.when for o in here) else ""
@@ -205,15 +203,12 @@ def _why_nothing(record: Record) -> str:
         return str(record["lost"])
     for trial in record["trials"]:
         if trial["graphs"]:
-            return "one tensor was passed twice, which hides the order; give distinct ones with --examples"
-        if trial["error"]:
-            return (
-                f"torch.compile failed with {trial['error']}; try other arguments with --examples"
-            )
-        return (
-            f"Dynamo made no graph with {_SOURCES[trial['source']]}, as when no tensor operation is "
-            "reached or the function is skipped; try other arguments with --examples"
-        )
+            cause = "one tensor was passed twice, which hides the order"
+        elif trial["error"]:
+            cause = f"torch.compile failed with {trial['error']}"
+        else:
+            cause = "Dynamo made no graph, as when it reaches no tensor operation"
+        return f"with {_SOURCES[trial['source']]}, {cause}; try other arguments with --examples"
     problems = record["problems"]
     texts = list(dict.fromkeys(map(_problem, [*problems[:1], *problems[-1:]])))
     if problems and problems[0]["source"] == "examples":

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,8 @@ class Workers:
     shared: dict[str, Any]  # the part of a request that is the same for every module
     folder: Path
     finished: Callable[[Job], None]
-    stop: threading.Event
+    stop: threading.Event = field(default_factory=threading.Event)
+    warnings: set[str] = field(default_factory=set)
 
     def record(self, python: Interpreter, jobs: Sequence[Job]) -> dict[int, Record]:
         """A record for each of one module's jobs. `lost` says why one is cut short."""
@@ -75,6 +76,7 @@ class Workers:
                 elif "result" in event:
                     records[event["key"]] = event["result"]
                 elif "done" in event:
+                    self.warnings.update(event["warnings"])
                     self.finished(pending.pop(event["key"]))
                 late = not event and time.monotonic() > deadline
                 if late or self.stop.is_set():

@@ -1,4 +1,4 @@
-"""What real torch did, as lines of plain text. A line that starts with spaces continues the last."""
+"""What real torch did, as plain lines. One that starts with spaces continues the last."""
 
 from __future__ import annotations
 
@@ -80,7 +80,8 @@ def _details(each: Confirmation, reason: bool = True) -> Iterator[str]:
     fake = ", traced as fake CUDA tensors" if each.fake_tensors else ""
     yield f"  {_ARGUMENTS[each.arguments_from]}{fake}: {each.arguments}"
     if each.replay:
-        yield f"  called in declared order, the graph {_REPLAYS[each.replay].format(each.replay_detail)}"
+        outcome = _REPLAYS[each.replay].format(each.replay_detail)
+        yield f"  called in declared order, the graph {outcome}"
     if each.second_size:
         yield f"  at a second size: {each.second_size}"
     yield from map(_fix, each.fixes)
@@ -93,3 +94,13 @@ def _fix(check: FixCheck) -> str:
     if check.held:
         return f"  the fix held ({check.title}): {takes}, with the same result"
     return f"  the fix did not hold ({check.title}): {takes}, and {check.reason}"
+
+
+def fixed_lines(findings: Iterable[Finding]) -> list[str]:
+    """For findings that `--fix` has taken out of the report: whether each one's fixes held."""
+    return [
+        f"`{finding.symbol or finding.code}` on torch {each.torch}: {_fix(check).strip()}"
+        for finding in findings
+        for each in finding.confirm
+        for check in each.fixes
+    ]

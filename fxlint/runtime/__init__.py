@@ -1,6 +1,6 @@
 """Helpers for backends that care which input of a graph is which.
 
-This package needs only torch and imports nothing else of fxlint, so it can be copied into a project.
+This package needs only torch and imports nothing else of fxlint, so a project can vendor it.
 """
 
 from .inputs import GraphInput, describe_inputs

@@ -99,7 +99,12 @@ def describe(node: Node, frame: Frame | None) -> GraphInput:
         return GraphInput(f"raw:{text}", "other")
     wrapped = private.number_as_tensor(node) or "___as_tensor" in text
     source = source._replace(converted=source.converted or wrapped)
-    found = _in_frame(source, frame) if frame else _after_compile(source, node)
+    try:
+        found = _in_frame(source, frame) if frame else _after_compile(source, node)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise UnsupportedGraphError(
+            f"the source of `{node.name}` cannot be followed: {text}"
+        ) from error
     if source.steps and source.steps[-1].kind in _MEASURES:
         return dataclasses.replace(found, kind="size")
     if (wrapped and "___from_numpy" not in text) or _holds_number(node):

@@ -83,6 +83,8 @@ def parse(text: str, evaluate: Callable[[str], Any]) -> Source | None:
                 return item(node.args[0], key(node.args[1]))
             if callee in _GETTERS:
                 return read(node.args[0]).then("attr", key(node.args[1]))
+            if callee == "type":
+                return read(node.args[0]).then("attr", "__class__")
             if callee in ("___as_tensor", "___from_numpy"):
                 return read(node.args[0])._replace(converted=True)
             if isinstance(node.func, ast.Attribute) and node.func.attr == "storage_offset":

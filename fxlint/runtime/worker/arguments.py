@@ -18,7 +18,7 @@ import torch
 from .. import private
 from . import loading, packing
 from .calls import Call
-from .guard import Stuck, TooLong, cut_short, in_words, time_limit, users_frame
+from .guard import Stuck, TooLong, cut_short, in_words, time_limit
 from .guess import Guesser
 from .spelled import Script
 from .targets import DEFINITIONS, Target
@@ -39,6 +39,8 @@ class Sources:
         self.harvest: str | None = request["harvest"]
         self.seconds: float = request["seconds"]
         self.seen: dict[int, list[Call]] = collections.defaultdict(list)
+        self.inlined: dict[str, dict[int, list[Call]]] = {}
+        self.warnings: set[str] = set()
         self.module = ModuleType("unloaded")
         self.crash: BaseException | None = None
 
@@ -62,7 +64,7 @@ class Sources:
         return [
             ("examples", lambda: self._examples(target)),
             ("run", lambda: self._harvested(target)),
-            ("call-site", lambda: self._made(target, self.seen.__getitem__)),
+            ("call-site", lambda: self._made(target, "import", self.seen.__getitem__)),
             ("call-site", lambda: self._spelled(target)),
             ("guess", lambda: self._guesses(target, job)),
         ]
@@ -74,6 +76,8 @@ class Sources:
             module = loading.load(self.examples_file)
         examples = getattr(module, "EXAMPLES", None)
         crash = loading.crashes.get(loading.real(self.examples_file))
+        if isinstance(crash, SyntaxError):
+            raise BadExamples(f"{self.examples_file} cannot be imported: {crash}")
         if examples is None and crash:
             if module is not self.module:
                 loading.forget(self.examples_file)
@@ -84,10 +88,9 @@ class Sources:
             try:
                 named = operator.attrgetter(key)(module) if isinstance(key, str) else key
             except AttributeError:
-                if key == target.name:
-                    raise Stuck(
-                        f"`{key}` is neither defined nor imported in the examples"
-                    ) from None
+                self.warnings.add(
+                    f"EXAMPLES has `{key}`, which its file neither defines nor imports"
+                )
                 continue
             if isinstance(named, type):
                 named = getattr(named, "forward", None)
@@ -108,22 +111,20 @@ class Sources:
 
         problems: list[Exception] = []
         if self.harvest:
-            yield from self._made(target, restored)
+            yield from self._made(target, "run", restored)
         if problems:
             raise Stuck(f"a call could not be loaded: {in_words(problems[0])}")
 
-    def _made(self, target: Target, calls: Callable[[int], Any]) -> Iterator[Call]:
-        """Calls that were seen. Dynamo hides those that it inlines, so its callers are run again."""
+    def _made(self, target: Target, during: str, calls: Callable[[int], Any]) -> Iterator[Call]:
+        """Calls that were seen. Dynamo hides those it inlines, so their callers are run again."""
         found = list(calls(target.key))
-        for outer in calls(OUTER) if not found else ():
-            watching = _watching(
-                [target], lambda key, call: key == OUTER or found.append(call.copy())
-            )
-            with contextlib.suppress(Exception), watching:
-                outer.copy().run()
-            if found:
-                break
-        for call in found:
+        if not found and during not in self.inlined:
+            inlined = self.inlined[during] = collections.defaultdict(list)
+            for outer in calls(OUTER):
+                watching = _watching(self.targets, lambda k, call: inlined[k].append(call.copy()))
+                with contextlib.suppress(Exception), watching:
+                    outer.copy().run()
+        for call in found or self.inlined[during][target.key]:
             yield self._decorated(target, call)
 
     def _decorated(self, target: Target, call: Call) -> Call:
@@ -182,7 +183,7 @@ class Sources:
         return private.uncompiled(script.definition(node)), None
 
     def _require_import(self, target: Target) -> None:
-        """A script that crashes among its definitions will do; one that never got going will not."""
+        """A script that crashes among its definitions will do; one that crashes before will not."""
         crash = self.crash
         if crash is None:
             return
@@ -191,18 +192,14 @@ class Sources:
                 f"importing the module was stopped: {in_words(crash)}; "
                 'put its work under `if __name__ == "__main__":`, or raise --timeout'
             )
-        defined = (
-            [n.name for n in target.tree.body if isinstance(n, DEFINITIONS)]
-            if users_frame(crash) and not isinstance(crash, SyntaxError)
-            else []
-        )
-        started = any(name in vars(self.module) for name in defined)
+        body = [] if isinstance(crash, SyntaxError) else target.tree.body
+        started = any(n.name in vars(self.module) for n in body if isinstance(n, DEFINITIONS))
         own = target.name.partition(".")[0] in vars(self.module)
         if not own and (isinstance(crash, ImportError) or not started):
-            raise Stuck(
-                f"importing the module raised {in_words(crash)}; "
-                "choose a Python in which it imports with --python"
-            )
+            advice = "choose a Python in which it imports with --python"
+            if not isinstance(crash, (ImportError, SyntaxError)):
+                advice = 'put its work under `if __name__ == "__main__":`, or use --run'
+            raise Stuck(f"importing the module raised {in_words(crash)}; {advice}")
 
 
 def _watching(targets: list[Target], keep: Callable[[int, Call], Any]) -> Any:

@@ -48,7 +48,7 @@ def _outcome(attempt: Any, expected: Any) -> tuple[str, str | None]:
 
 
 def replay_reordered(trial: Trial) -> tuple[str, str | None]:
-    """Give the parameters' places to them in declared order, and leave other inputs where they are."""
+    """Fill the parameters' places in declared order, and leave other inputs where they are."""
     graph = trial.graphs[0]
     places = [at for at, name in enumerate(graph.names) if name in trial.tensors]
     declared = sorted(places, key=lambda at: list(trial.tensors).index(graph.names[at]))

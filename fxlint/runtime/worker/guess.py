@@ -33,6 +33,7 @@ INIT, ATTRIBUTE = "<init>", "<attribute>"
 _ATTEMPTS = 6000
 _PATIENCE = 150
 _MOST_ELEMENTS = 1 << 20
+_MOST_WEIGHTS = 100_000_000
 _DTYPES = (torch.float32, torch.float32, torch.int64, torch.int64, torch.bool, torch.complex64)
 # Other arguments would not help with these.
 _HOPELESS = (OSError, EOFError, ImportError, MemoryError, RecursionError)
@@ -78,7 +79,7 @@ class Guesser:
             self.optional.update({slot: values[0] for slot, values in found.items()})
 
     def calls(self, wanted: list[list[str]], seconds: float) -> Iterator[Call]:
-        """Calls that run: one for each list of conditions, then with and without what is optional."""
+        """Calls that run: one per list of conditions, then with and without optional tensors."""
         required = {slot: values[0] for slot, values in self.choices.items()}
         full = {**required, **self.optional}
         plans = [self._meeting(conditions, full) for conditions in wanted if conditions][:4]
@@ -223,7 +224,10 @@ class Guesser:
             return None
         key = repr((values.get(INIT), values.get(ATTRIBUTE)))
         if key not in self.instances:
-            instance = Call(self.owner, (), values.get(INIT, {})).run()
+            construction = Call(self.owner, (), values.get(INIT, {}))
+            if _weights(construction) > _MOST_WEIGHTS:
+                raise ValueError(f"a guessed {self.owner.__name__} is too large to construct")
+            instance = construction.run()
             for name, value in values.get(ATTRIBUTE, {}).items():
                 if type(getattr(instance, name, None)) is type(value):
                     setattr(instance, name, value)
@@ -264,6 +268,15 @@ def _required(owner: type | None) -> list[inspect.Parameter]:
         return []
     named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
     return [p for p in list(parameters.values())[1:] if p.default is p.empty and p.kind in named]
+
+
+def _weights(construction: Call) -> int:
+    """How many numbers a module would hold, found out without allocating them."""
+    try:
+        with torch.device("meta"):
+            return sum(weight.numel() for weight in construction.run().parameters())
+    except Exception:
+        return 0
 
 
 def _build(state: State) -> dict[str, Any]:

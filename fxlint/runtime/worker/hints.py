@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import copy
 import inspect
+import os
 import re
 import types
 import typing
@@ -37,6 +39,7 @@ _MASK = _words("mask|cond|condition|valid|keep|done")
 _BY_NAME: list[tuple[re.Pattern[str], list[Any]]] = [
     (_words("dtype"), [torch.float32]),
     (_words("device"), [torch.device("cpu")]),
+    (_words("path|file|filename|dir|folder"), [os.devnull]),
     (_words("reduction"), ["mean", "none"]),
     (_words("is|use|has|do|with|training|causal|inplace|keepdim|bias|affine|flag"), [True, False]),
     (_words("eps|epsilon|tol"), [1e-5]),
@@ -146,5 +149,16 @@ def candidates(parameter: inspect.Parameter, scope: dict[str, Any]) -> list[Any]
         with contextlib.suppress(Exception):
             made = [next(iter(kind)) if hasattr(kind, "__members__") else kind()]  # type: ignore[call-overload]
     if re.search("config|cfg|args|opts?$|hparams", f"{name} {text}", re.IGNORECASE):
-        return [*made, Settings()]
+        return [*map(_shrunk, made), *made, Settings()]
     return [*made, *named, SIZE, 2, 1, 0.5, True, False, None, tensor(name), torch.nn.Identity()]
+
+
+def _shrunk(config: Any) -> Any:
+    """A configuration's defaults are often those of a model with billions of weights."""
+    small = copy.deepcopy(config)
+    for name, value in getattr(config, "__dict__", {}).items():
+        if type(value) is int and value > 2:
+            count = re.search("(heads?|layers?|experts?|depth)$", name)
+            size = 0 if name.endswith("_id") else 2 if count else 8 if "head" in name else 16
+            vars(small)[name] = min(value, size)
+    return small

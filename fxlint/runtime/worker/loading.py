@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import importlib.util
@@ -38,7 +39,11 @@ class _Loader(SourceFileLoader):
             super().exec_module(module)
         except BaseException as error:
             crashes[real(self.path)] = error
-        end_if_forked()
+            # Whoever imports it may have a plan for a missing dependency.
+            if isinstance(error, ImportError) and not self.is_package(module.__name__):
+                raise
+        finally:
+            end_if_forked()
 
 
 class _Finder:
@@ -92,7 +97,8 @@ def _execute(name: str, path: str) -> None:
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     package, _, leaf = name.rpartition(".")
-    spec.loader.exec_module(module)
+    with contextlib.suppress(ImportError):
+        spec.loader.exec_module(module)
     if package:
         vars(sys.modules[package]).setdefault(leaf, module)
 

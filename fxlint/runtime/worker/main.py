@@ -1,9 +1,9 @@
 """Work through one module's functions, and report to fxlint in a file of JSON lines.
 
     {"fatal": "..."}                nothing can be confirmed with this Python or these options
-    {"key": 3, "doing": "..."}      a step starts, and with it a new time limit; no key for the import
+    {"key": 3, "doing": "..."}      a step starts, with a new time limit; the import has no key
     {"key": 3, "result": {...}}     all that is known so far; a later result replaces it
-    {"key": 3, "done": true}
+    {"key": 3, "done": true, "warnings": [...]}
 
 The standard streams lead nowhere, so the user's code cannot disturb the report.
 """

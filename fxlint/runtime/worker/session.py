@@ -51,7 +51,7 @@ class Session:
             except BadExamples as error:
                 self.emit(fatal=str(error))
                 return
-            self.emit(key=target.key, done=True)
+            self.emit(key=target.key, done=True, warnings=sorted(self.sources.warnings))
 
     def _confirm(self, target: Target, job: dict[str, Any]) -> None:
         result: dict[str, Any] = {"trials": [], "problems": []}
@@ -67,7 +67,8 @@ class Session:
                 else:
                     result["trials"].append(facts)
                 self.emit(key=target.key, result=result)
-                if trial.reordered:
+                # For a finding we look for the mismatch; `explain` wants the likeliest call.
+                if trial.reordered or (chosen and job["explain"]):
                     break
             # An example that does not work is for the user to mend, not for us to replace.
             used = source == "examples" and (result["trials"] or result["problems"])
@@ -120,7 +121,7 @@ class Session:
             attempt("reordered", "replaying", lambda: experiments.replay_reordered(trial))
         if job["as_function"]:
             attempt("as_function", "replaying", lambda: experiments.replay_as_function(trial))
-        if job["second_size"]:
+        if job["explain"]:
             attempt("second_size", "trying a second size", lambda: experiments.second_size(trial))
         if job["fixes"] and (trial.reordered or job["as_function"]):
             sources = job["fixes"]

@@ -94,7 +94,7 @@ class Script:
                     yield callee, [ast.Starred(unpacked, ast.Load())], []
 
     def _is_target(self, node: ast.expr, at: ast.AST) -> bool:
-        """Whether an expression is the function, or an instance of its class, or either compiled."""
+        """Whether an expression is the function or an instance of its class, compiled or not."""
         *outer, leaf = self.target.name.split(".")
         if any(node is chain[-1] for chain in self.target.chains):
             return True

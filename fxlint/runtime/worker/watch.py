@@ -36,8 +36,11 @@ class Watcher:
     def __init__(self, targets: list[Target], keep: Callable[[int, Call], None]) -> None:
         self.targets = targets
         self.keep = keep
-        self.names = {name for target in targets for name, _ in target.places}
-        self.names.update(_WAYS_INTO_DYNAMO)
+        self.places: dict[tuple[str, int], list[Target]] = {}
+        for target in targets:
+            for place in target.places:
+                self.places.setdefault(place, []).append(target)
+        self.names = {*(name for name, _ in self.places), *_WAYS_INTO_DYNAMO}
         self.kinds: dict[int, set[Any]] = collections.defaultdict(set)
         self.counts: dict[int, int] = collections.Counter()
         self.set_frame_hook: Callable[[Any], Any] | None = None
@@ -74,7 +77,7 @@ class Watcher:
         code = frame.f_code
         if frame.f_globals.get("__name__", "").startswith("torch."):
             self._look_in_torch(frame)
-        for target in self.targets:
+        for target in self.places.get((code.co_name, code.co_firstlineno), ()):
             if target.has_code(code) and "torch" in sys.modules and self._wanted(target.key):
                 from .calls import Call
 
