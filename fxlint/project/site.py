@@ -19,3 +19,5 @@ class CompileSite:
     construction: Span | None = None  # the call that makes the instance
     # Visible code binds this graph's inputs in their present order, so a pin would break it.
     order_relied_on: bool = False
+    backend_span: Span | None = None  # the expression that `declared_order` would wrap
+    import_at: Span | None = None  # where that file would import it, unless it does already

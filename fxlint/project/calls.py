@@ -1,0 +1,276 @@
+"""Calls: which are followed, and how their arguments are bound."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from fxlint.names.modules import External
+from fxlint.project import (
+    attributes,
+    backends,
+    containers,
+    entries,
+    graphs,
+    inputs,
+    library,
+    namespaces,
+    positions,
+)
+from fxlint.project.capture import NODES, Body, Field, Graph, Item, Output, Tracked
+from fxlint.project.compiled import Compiled
+from fxlint.project.values import (
+    LIKE,
+    NONE,
+    Arguments,
+    Class,
+    Const,
+    Either,
+    Function,
+    Instance,
+    Many,
+    Method,
+    Opaque,
+    Partial,
+    Scope,
+    Seq,
+    Table,
+    Value,
+    contents,
+    element,
+    is_open,
+    join,
+)
+from fxlint.syntax import tree
+from fxlint.syntax.outline import Piece
+from fxlint.syntax.source import Unreadable
+
+if TYPE_CHECKING:
+    from fxlint.project.flow import Flow
+
+MAX_DEPTH = 24
+
+
+def call(flow: Flow, callee: Value, arguments: Arguments, always: bool) -> Value:
+    match callee:
+        case Either():
+            return _either(flow, callee, arguments, always)
+        case Function():
+            return _function(flow, callee, arguments, always)
+        case Partial():
+            return call(flow, callee.function, callee.merged(arguments), always)
+        case Class():
+            return _construct(flow, callee, arguments)
+        case Instance():
+            target = callable_of(flow, callee, arguments.node)
+            return flow.call(target, arguments, always) if target else Opaque(arguments.node)
+        case Compiled():
+            return backends.call_compiled(flow, callee, arguments)
+        case Graph():
+            return graphs.call(flow, callee, arguments)
+        case Method():
+            return _method(flow, callee.receiver, callee.name, arguments)
+        case External():
+            return entries.call(flow, callee.name, arguments) or library.call(
+                flow, callee.name, arguments
+            )
+        case Opaque() if callee.compute or callee.computed:
+            if always or flow.curious or callee.computed or _matter(arguments):
+                forced = flow.force(callee)
+                if forced is not callee:
+                    return flow.call(forced, arguments, always)
+            else:
+                return _put_off(flow, callee, arguments)
+    return graphs.unknown_call(flow, None, arguments)
+
+
+def _either(flow: Flow, callee: Either, arguments: Arguments, always: bool) -> Value:
+    candidates = [each for each in callee.options if each != NONE]
+    kept = [each for each in candidates if isinstance(each, Graph)]
+    if len({graph.capture for graph in kept}) > 1:
+        for graph in kept:
+            graph.capture.handed_over = graph.capture.handed_over or arguments.node
+    return join([flow.call(each, arguments, always) for each in candidates])
+
+
+def callable_of(flow: Flow, instance: Instance, node: tree.Node) -> Value | None:
+    for name in ("__call__", "forward"):
+        if name in instance.attributes:
+            return instance.attributes[name]
+        if instance.cls and (found := attributes.member(flow, instance.cls, name)):
+            return attributes.bind(flow, found, instance, node)
+    return None
+
+
+def _put_off(flow: Flow, callee: Value, arguments: Arguments) -> Opaque:
+    result = Opaque(arguments.node, is_open(*arguments.values()))
+    result.compute = lambda: flow.call(callee, arguments, always=True)
+    return result
+
+
+def _matter(arguments: Arguments) -> bool:
+    return any(
+        isinstance(each, Tracked)
+        or (isinstance(each, Compiled) and each.backend.value is not None)
+        or (isinstance(each, External) and each.name in entries.COMPILERS)
+        for each in contents(arguments.values())
+    )
+
+
+def is_hot(flow: Flow, function: Function) -> bool:
+    definition = function.definition
+    if not isinstance(definition, Piece):
+        return function.name.rpartition(".")[2] != "forward"  # it is parsed already
+    if function.name in flow.words.leads:
+        return True
+    return flow.words.find(namespaces.visible(definition), definition.source.text)
+
+
+def _function(flow: Flow, function: Function, arguments: Arguments, always: bool) -> Value:
+    dynamo = flow.dynamo
+    if not (dynamo.compiling or dynamo.running):
+        dynamo.eager_calls.append((function, arguments))
+    # Once a graph has been stored, any function may fetch it.
+    kept = not dynamo.compiling and any(capture.kept for capture in dynamo.captures)
+    near = kept and (len(flow.frames) < 6 or function.scope.module is flow.home)
+    if not (always or near or _matter(arguments) or is_hot(flow, function)):
+        return _put_off(flow, function, arguments)
+    try:
+        node = function.node
+    except Unreadable:
+        return graphs.unknown_call(flow, None, arguments)
+    active = sum(f.function is not None and f.function.node is node for f in flow.frames)
+    if active > 1 or len(flow.frames) > MAX_DEPTH:
+        return graphs.unknown_call(flow, None, arguments)
+    return _enter(flow, function, arguments)
+
+
+def _enter(flow: Flow, function: Function, arguments: Arguments) -> Value:
+    node, facts = function.node, dict(flow.facts)
+    flow.entered.add(node)
+    scope = Scope(function.scope.module, function.scope, function.name)
+    scope.names.update(bind(flow, function, arguments).items())
+    with flow.within(scope, function) as frame:
+        frame.yielded = Seq([], flow.depth)
+        flow.execute(node.body)
+    if len(frame.returned) > 1:
+        # What held on the way to the last return does not hold for the caller.
+        for key in list(flow.facts):
+            flow.put(flow.facts, key, facts.get(key, NODES))
+    if frame.yielded.items:
+        managed = function.decorated("contextmanager")
+        return element(frame.yielded.items[0]) if managed else frame.yielded
+    results = frame.returned if frame.exit else [*frame.returned, NONE]
+    return _predicate(arguments, results) or join(results)
+
+
+def _predicate(arguments: Arguments, results: list[Value]) -> Value | None:
+    """A helper that answers True or False about an input is some test of it."""
+    items = [each for each in arguments.values() if isinstance(each, Item)]
+    if items and Const(True) in results and Const(False) in results:
+        return inputs.trusted(items[0])
+    return None
+
+
+def bind(flow: Flow, function: Function, arguments: Arguments) -> dict[str, Value]:
+    params, bound = function.node.params, dict[str, Value]()
+    given, keywords = list(arguments.positional), dict(arguments.keywords)
+    named = [p for p in params if p.kind in ("positional-only", "plain")]
+    for number, param in enumerate(named):
+        if not given or (isinstance(given[0], Many) and param.name in keywords):
+            break
+        if isinstance(given[0], Many):
+            bound |= _spread(function, named[number:], given[0], keywords)
+            if given[0].over:
+                given[0] = positions.remainder(given[0]).items[0]
+            break
+        bound[param.name] = element(given.pop(0))
+        positions.name(bound[param.name], param.name)
+    for param in params:
+        if param.kind == "*":
+            bound[param.name] = Seq(given, flow.depth)
+        elif param.kind == "**":
+            bound[param.name] = containers.keyword_table(keywords)
+        elif param.name in keywords:
+            bound[param.name] = keywords.pop(param.name)
+        elif param.name not in bound:
+            unknown = keywords.get("**")
+            default = _default(flow, function, param)
+            if unknown and is_open(unknown):
+                # Callers are followed in their turn, and here the default speaks for the rest.
+                bound[param.name] = join([*filter(None, [default]), _open(param)])
+            else:
+                bound[param.name] = default if default and not unknown else Opaque(param)
+    return bound
+
+
+def _open(param: tree.Parameter) -> Opaque:
+    return Opaque(param, open=True, name=param.name)
+
+
+def _spread(
+    function: Function, params: list[tree.Parameter], many: Many, keywords: dict[str, Value]
+) -> dict[str, Value]:
+    """Bind named parameters to a sequence of unknown length."""
+    params = [param for param in params if param.name not in keywords]
+    required = [param for param in params if param.default is None]
+    if many.over:
+        return positions.parameters(many, function.node, params)
+    if many.source:
+        return {p.name: many.source.part(f"[{i}]") for i, p in enumerate(required)}
+    return {p.name: _open(p) if is_open(many.value) else Opaque(p) for p in required}
+
+
+def _default(flow: Flow, function: Function, param: tree.Parameter) -> Value | None:
+    if param.default and param.name not in function.defaults:
+        with flow.apart(), flow.within(function.scope):
+            function.defaults[param.name] = flow.evaluate(param.default)
+    return function.defaults.get(param.name)
+
+
+def _construct(flow: Flow, cls: Class, arguments: Arguments) -> Instance:
+    node = arguments.node
+    made = node if isinstance(node, tree.Call) else None
+    instance = Instance(cls, made, pending=arguments, repeated=bool(flow.loops))
+    if flow.curious or _matter(arguments) or cls.name in flow.words.classes:
+        attributes.initialise(flow, instance)
+    return instance
+
+
+def _method(flow: Flow, receiver: Value, name: str, arguments: Arguments) -> Value:
+    node = arguments.node
+    match receiver:
+        case Seq():
+            return containers.sequence_method(flow, receiver, name, arguments)
+        case Table():
+            return containers.table_method(flow, receiver, name, arguments)
+        case Graph() | Body():
+            return graphs.method(receiver, name, arguments)
+        case Item() | Field():
+            return inputs.method(flow, receiver, name, arguments)
+        case Output() | Compiled():
+            return receiver
+        case Class():  # an inherited constructor, such as `from_pretrained`
+            return Instance(receiver, pending=attributes.open_arguments(node))
+        case Opaque(maker=str() as maker) if maker.startswith("re."):
+            pattern = receiver.parts.get("pattern", Opaque()).computed or NONE
+            return graphs.unknown_call(flow, f"re.{name}", arguments.after(pattern))
+        case Instance() | Opaque():
+            return _module_method(flow, receiver, name, arguments)
+    return Opaque(node)
+
+
+def _module_method(flow: Flow, module: Instance | Opaque, name: str, arguments: Arguments) -> Value:
+    if name == "compile":
+        return entries.compile_in_place(flow, module, arguments)
+    if name in graphs.WEIGHT_LISTS:
+        return Seq([Many(Opaque(), origin="module")])
+    if name in ("children", "modules"):
+        forced = flow.force(module)
+        if not isinstance(forced, Instance):
+            return Opaque(arguments.node, is_open(module))
+        attributes.initialise(flow, forced)
+        held = contents(forced.attributes.values(), 1)
+        return Seq([Many(each) for each in held if isinstance(each, Instance)])
+    if isinstance(module, Opaque) and name in ("clone", "detach"):
+        return Opaque(arguments.node, module.open, True, module.shape, parent=(module, LIKE))
+    return module

@@ -1,0 +1,147 @@
+"""What is done with a graph module: reading it, rewriting it and calling it."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fxlint.project import inputs, positions
+from fxlint.project.capture import (
+    INPUTS,
+    NODES,
+    OPERATIONS,
+    Body,
+    Field,
+    Graph,
+    Item,
+    Output,
+    Outputs,
+    Replay,
+)
+from fxlint.project.values import (
+    Arguments,
+    Many,
+    Method,
+    Opaque,
+    Seq,
+    Value,
+    constant,
+    contents,
+    is_open,
+)
+from fxlint.syntax import tree
+
+if TYPE_CHECKING:
+    from fxlint.project.flow import Flow
+
+_CALLS = frozenset({"forward", "__call__", "run", "propagate"})
+_SAME = frozenset({"eval", "train", "to", "cpu", "cuda", "float", "half", "requires_grad_"})
+WEIGHT_LISTS = frozenset(
+    {"parameters", "buffers", "named_parameters", "named_buffers", "state_dict"}
+)
+# These want a tensor, and raise on a size.
+_WANT_TENSORS = frozenset({"clone", "numel", "to_dlpack", "from_dlpack", "detach", "isnan"})
+
+
+def attribute(value: Graph | Body, name: str) -> Value:
+    if isinstance(value, Body):
+        if name == "nodes":
+            return positions.all_inputs(Item(value.capture, "node", NODES))
+        return Graph(value.capture) if name == "owning_module" else Method(value, name)
+    if name in _CALLS:
+        return value
+    return Body(value.capture) if name == "graph" else Method(value, name)
+
+
+def method(receiver: Graph | Body, name: str, arguments: Arguments) -> Value:
+    capture, first = receiver.capture, arguments.get(0)
+    if name in _SAME:
+        return receiver
+    if name in WEIGHT_LISTS:
+        return Seq([Many(Opaque(), origin="graph")])
+    if name == "find_nodes":
+        placeholders = constant(arguments.get(None, "op")) == "placeholder"
+        return positions.all_inputs(Item(capture, "node", INPUTS if placeholders else OPERATIONS))
+    if name == "output_node":
+        return Item(capture, "node", OPERATIONS)
+    if name in ("register_buffer", "register_parameter"):
+        store(receiver, name, arguments.get(1, "tensor", "param") or Opaque(), arguments.node)
+    elif name == "erase_node" and isinstance(first, Item):
+        inputs.rewrite(first)
+    elif name == "placeholder" or constant(first) == "placeholder":
+        capture.inputs_rewritten = True
+    elif name == "output":
+        capture.outputs_rewritten = True
+    elif name == "set_codegen":
+        capture.inputs_rewritten = capture.outputs_rewritten = True
+    return Opaque(arguments.node)
+
+
+def store(holder: Graph | Body | Item, name: str, value: Value, node: tree.Node) -> None:
+    capture = holder.capture
+    if isinstance(holder, Item):
+        if holder.role != "node":
+            capture.refreshed |= name == "data"
+        elif name == "op":
+            inputs.rewrite(holder)
+        elif name == "args":
+            capture.outputs_rewritten = True
+    elif name in ("graph", "_codegen", "forward"):
+        capture.inputs_rewritten = capture.outputs_rewritten = True
+    else:
+        capture.frozen += [(node, item) for item in inputs.example_weights([value])]
+
+
+def call(flow: Flow, graph: Graph, arguments: Arguments) -> Value:
+    capture, given = graph.capture, arguments.values()
+    if graph.boxed and isinstance(box := arguments.get(0), Seq):
+        arguments = Arguments(arguments.node, box.items)
+    items = [each for each in contents(given) if isinstance(each, Item)]
+    for item in items:
+        inputs.use(item)
+    if flow.dynamo.running:
+        capture.frozen += [(arguments.node, item) for item in _stale(given, items)]
+    if not items:
+        capture.replays.append(Replay(graph, arguments))
+    return Outputs(capture)
+
+
+def _stale(given: list[Value], items: list[Item]) -> list[Item]:
+    """The example inputs that stand in for this call's own weights."""
+    if any(item.role == "runtime" for item in items):
+        return inputs.example_weights(given)
+    return [item for item in items if item.role == "example" and "weight" in item.kinds]
+
+
+def unknown_call(flow: Flow, name: str | None, arguments: Arguments) -> Value:
+    """A call that we cannot follow; `name` is the callee's, if it is imported from outside."""
+    node, given = arguments.node, arguments.values()
+    package, last = (name or "").partition(".")[0], (name or "").rpartition(".")[2]
+    harmless = package in sys.stdlib_module_names or package == "fxlint"
+    result: Value = Opaque(node, is_open(*given), maker=name)
+    if not flow.curious:
+        return result
+    for each in contents(given, 2):
+        if isinstance(each, (Graph, Body)) and not harmless:
+            each.capture.handed_over = each.capture.handed_over or node
+    if flow.dynamo.running and not harmless:
+        flow.dynamo.running.frozen += [(node, item) for item in inputs.example_weights(given)]
+    for each in given:
+        if isinstance(each, Field) and package == "re":
+            inputs.test_name(each, given, node)
+        if isinstance(each, Output) and package == "torch":
+            result = each
+    items = [each for each in given if isinstance(each, Item)]
+    if not items or last in ("print", "debug", "info", "repr"):
+        return result
+    item = items[0]
+    inputs.use(item)
+    if item.role in ("example", "runtime"):
+        if package == "torch" and (last.endswith("_like") or last in _WANT_TENSORS):
+            inputs.as_tensor(flow, item, node)
+        if last in ("equal", "allclose") and len(items) > 1:
+            item.capture.refreshed = True
+        if inputs.example_weights([item]) and not last.endswith("_like") and not harmless:
+            return replace(item, copied=True)
+    return inputs.trusted(item) if not harmless else result

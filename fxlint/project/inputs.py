@@ -1,0 +1,251 @@
+"""What a backend does with one input: an example, a run-time argument, or a placeholder."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fxlint.names.modules import External
+from fxlint.project import positions
+from fxlint.project.capture import (
+    INPUTS,
+    NODES,
+    OPERATIONS,
+    SIZES,
+    TENSORS,
+    WEIGHTS,
+    Field,
+    Item,
+    Kinds,
+    Test,
+)
+from fxlint.project.values import (
+    NONE,
+    Arguments,
+    Const,
+    Many,
+    Method,
+    Opaque,
+    Seq,
+    Table,
+    Value,
+    constant,
+    contents,
+    options,
+)
+from fxlint.syntax import tree
+
+if TYPE_CHECKING:
+    from fxlint.project.flow import Flow
+
+# Any of a graph's tensors answers these as well as any other.
+_SHARED = frozenset({"device", "dtype", "is_cuda", "is_cpu", "is_meta", "layout", "fake_mode"})
+_OF_SIZES = frozenset({"node", "__class__", "hint", "bit_length", "__int__", "__index__"})
+# These give the same tensor, or a copy that stands for it.
+ALIASES = frozenset({"detach", "contiguous", "data", "requires_grad_", "to", "cpu", "cuda"})
+COPIES = frozenset({"clone", "float", "half", "double", "bfloat16", "numpy", "type", "type_as"})
+_DERIVED = frozenset({"t", "T", "transpose", "round", "clamp", "mul", "div", "view", "reshape"})
+_CLASSES = {
+    "Parameter": WEIGHTS,
+    **dict.fromkeys(("Tensor", "FakeTensor"), TENSORS),
+    **dict.fromkeys(("SymInt", "int", "Number", "Integral", "py_sym_types"), SIZES),
+    **dict.fromkeys(("SymFloat", "SymBool", "float", "bool", "str", "list", "tuple"), frozenset()),
+}
+# Parts of the names that Dynamo makes up from an input's source.
+_MANGLED = re.compile(
+    r"(?i)(?<![a-z])[lg]_|self_|_self|_(?:parameters|buffers|modules)|^\^?s(?:\\d|$)"
+)
+_ROLES = re.compile(r"(?i)weight|bias|param|buffer|self")
+_TEXT_TESTS = frozenset(
+    {"startswith", "endswith", "removeprefix", "removesuffix", "replace", "find", "count"}
+    | {"split", "rsplit", "partition", "rpartition", "index", "lstrip"}
+)
+_REWRITES = frozenset({"prepend", "append", "replace_all_uses_with"})
+
+
+def use(value: Value) -> None:
+    """The value goes somewhere where it matters which input it is."""
+    for each in options(value):
+        if isinstance(each, Item) and each.pick and each.role != "node":
+            each.pick.use = "identity"
+
+
+def anonymous(value: Value) -> Value:
+    """An input chosen in a way that we cannot follow, and so trust."""
+    return replace(value, kinds=value.kinds & TENSORS) if isinstance(value, Item) else value
+
+
+def as_tensor(flow: Flow, item: Item, node: tree.Node) -> None:
+    if "size" in item.kinds and item.kinds != SIZES and not flow.protected:
+        if not item.pick:
+            item.capture.tensor_uses.append(node)
+        elif item.pick.use == "none":
+            item.pick.use = "tensor"
+
+
+def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
+    if item.role == "node":
+        return _node_attribute(item, name)
+    if name == "__class__":
+        return Field(item, "type")
+    if item.role == "index" or name in _OF_SIZES:
+        use(item)
+        return Opaque(node)
+    as_tensor(flow, item, node)
+    if name in _SHARED:
+        return Field(item, "device")
+    if name == "requires_grad":
+        return Test(item, WEIGHTS, INPUTS)
+    use(item)
+    if name in ("data", "T"):
+        return item
+    if name in ALIASES | COPIES | _DERIVED or name in ("copy_", "data_ptr", "set_"):
+        return Method(item, name)
+    return Field(item, "identity") if name == "_version" else Opaque(node)
+
+
+def _node_attribute(item: Item, name: str) -> Value:
+    if item.pick and name in ("name", "target", "meta", "users"):
+        item.pick.use = "identity"
+    match name:
+        case "op" | "meta" | "type":
+            return Field(item, name)
+        case "name" | "target":
+            return Field(item, "name")
+    return Method(item, name) if name in _REWRITES else Opaque()
+
+
+def field_attribute(field: Field, name: str) -> Value:
+    if field.name == "grapharg":
+        if name in ("example", "_example", "fake_tensor"):
+            return replace(field.item, role="example")
+        return Field(field.item, "type")
+    return field if field.name in ("type", "device") else Method(field, name)
+
+
+def subscript(flow: Flow, value: Item | Field, key: Value, node: tree.Node) -> Value:
+    if isinstance(value, Item):
+        as_tensor(flow, value, node)
+        use(value)
+    elif value.name == "name":
+        return value
+    elif value.name == "meta" and "node" not in value.item.kinds:
+        if constant(key) in ("example_value", "val"):
+            return replace(value.item, role="example")
+        return Field(value.item, "grapharg" if constant(key) == "grapharg" else "type")
+    return Opaque(node)
+
+
+def method(flow: Flow, receiver: Item | Field, name: str, arguments: Arguments) -> Value:
+    capture, node = receiver.capture, arguments.node
+    if isinstance(receiver, Field):
+        if receiver.name == "meta" and name == "get":
+            return subscript(flow, receiver, arguments.get(0) or NONE, node)
+        if receiver.name != "name":
+            return Opaque(node)
+        if name in _TEXT_TESTS:
+            test_name(receiver, arguments.values()[:1], node)
+        return receiver if name in ("lower", "upper", "casefold", "strip") else Opaque(node)
+    if receiver.role == "node":
+        moved = [receiver, *(each for each in arguments.values() if isinstance(each, Item))]
+        rewrite(moved[-1] if name != "replace_all_uses_with" else receiver)
+        return Opaque(node)
+    if name in ("copy_", "set_"):
+        capture.refreshed = True
+    if name == "data_ptr":
+        return Field(receiver, "identity")
+    return replace(receiver, copied=receiver.copied or name not in ALIASES)
+
+
+def rewrite(node: Item) -> None:
+    if node.kinds & INPUTS:
+        node.capture.inputs_rewritten = True
+
+
+def test_name(field: Field, patterns: list[Value], node: tree.Node) -> None:
+    item = field.item
+    if field.name != "name" or not item.kinds & INPUTS:
+        return
+    for text in map(constant, contents(patterns)):
+        if isinstance(text, str) and (
+            _MANGLED.search(text) or ("node" not in item.kinds and _ROLES.search(text))
+        ):
+            item.capture.name_tests.append((node, text))
+            return
+
+
+def trusted(item: Item) -> Test:
+    """A test that we cannot read may well be a type test, whichever way it comes out."""
+    return Test(item, TENSORS | OPERATIONS, TENSORS | OPERATIONS)
+
+
+def _kind_test(item: Item, kinds: Kinds) -> Test:
+    return Test(item, kinds, NODES - kinds)
+
+
+def instance_test(value: Value, classes: Value) -> Value | None:
+    for each in options(value):
+        if isinstance(each, Field):
+            return trusted(each.item)
+        if isinstance(each, Item) and each.role != "node":
+            leaves = [c for c in contents([classes]) if not isinstance(c, Seq)]
+            names = [c.name.rpartition(".")[2] if isinstance(c, External) else "" for c in leaves]
+            if not all(name in _CLASSES for name in names):
+                return trusted(each)
+            return _kind_test(each, frozenset().union(*(_CLASSES[name] for name in names)))
+    return None
+
+
+def has_attribute(item: Item, name: object) -> Value:
+    return (
+        Opaque() if item.role == "node" else _kind_test(item, SIZES if name == "node" else TENSORS)
+    )
+
+
+def screen(test: Test, holds: bool) -> None:
+    """The backend goes no further unless each input passes a test."""
+    if "size" not in (test.yes if holds else test.no) and not test.item.pick:
+        test.capture.screened |= bool((test.yes if holds else test.no) & TENSORS)
+
+
+def compare(node: tree.Node, mine: Item | Field, op: str, other: Value, left: bool) -> Value:
+    item = mine.item if isinstance(mine, Field) else mine
+    aspect = mine.name if isinstance(mine, Field) else None
+    if op == "in" and left and (members := _members(other)) and members.over is item.capture:
+        return _kind_test(item, members.kinds) if members.kinds < INPUTS else trusted(item)
+    if aspect == "op":
+        texts = {constant(each) for each in contents([other])} - {None}
+        if "placeholder" not in texts:
+            return Test(item, OPERATIONS, NODES)
+        return Test(item, INPUTS if len(texts) == 1 else NODES, OPERATIONS)
+    if aspect == "name":
+        test_name(Field(item, "name"), [other], node)
+        calls = any(isinstance(each, External) for each in contents([other]))
+        return Test(item, OPERATIONS, NODES) if calls else Opaque(node)
+    if aspect == "type":
+        return instance_test(replace(item, role="example"), other) or Opaque(node)
+    if aspect in ("device", "meta") or other == NONE:
+        return Opaque(node)
+    if item.role == "index":
+        if isinstance(other, Const) and isinstance(other.value, int) and op == "==":
+            positions.at_position(item, other.value, node)
+        return trusted(item)
+    if any(isinstance(each, (Item, Field)) for each in contents([other])):
+        item.capture.refreshed = True
+    use(item)
+    return Opaque(node)
+
+
+def _members(value: Value) -> Many | None:
+    sequence = value.rest if isinstance(value, Table) else value
+    return sequence.uniform if isinstance(sequence, Seq) else None
+
+
+def example_weights(values: list[Value]) -> list[Item]:
+    """The example inputs among the values that were chosen for being weights."""
+    return [
+        each
+        for each in contents(values)
+        if isinstance(each, Item) and each.role == "example" and each.kinds == WEIGHTS
+    ]

@@ -1,0 +1,184 @@
+"""Notice where a backend singles out inputs by their position."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fxlint.project.capture import (
+    INPUTS,
+    NODES,
+    OPERATIONS,
+    SIZES,
+    TENSORS,
+    WEIGHTS,
+    Count,
+    Field,
+    Item,
+    Pick,
+    Test,
+)
+from fxlint.project.values import (
+    NONE,
+    Const,
+    Many,
+    Opaque,
+    Seq,
+    Value,
+    constant,
+    element,
+    join,
+    options,
+)
+from fxlint.syntax import tree
+
+UNLIMITED = 1 << 30
+
+
+def all_inputs(item: Item) -> Seq:
+    return Seq([Many(item, item.capture, item.kinds)])
+
+
+def _record(many: Many, pick: Pick) -> Pick:
+    if many.over and many.kinds & INPUTS:
+        pick.kinds &= INPUTS
+        many.over.picks.append(pick)
+    return pick
+
+
+def _picked(many: Many, pick: Pick, position: int) -> Value:
+    def one(value: Value) -> Value:
+        if isinstance(value, Item):
+            return replace(value, pick=pick, position=position)
+        if isinstance(value, Seq):
+            return Seq([one(element(item)) for item in value.items])
+        if not isinstance(value, Test) and not (
+            isinstance(value, Field) and value.name == "device"
+        ):
+            pick.use = "identity"
+        return value
+
+    return join(map(one, options(many.value)))
+
+
+def index(many: Many, key: Value, node: tree.Node) -> Value:
+    position = constant(key)
+    if not isinstance(position, int):
+        if isinstance(key, Count) and _misleads(key):
+            _record(many, Pick(node, "slice", many.kinds, bound=key))
+        return Opaque(node)
+    if "node" in many.kinds and position != 0 and many.over:
+        return Item(many.over, "node", OPERATIONS)
+    pick = _record(many, Pick(node, "index", many.kinds, {position: None}, use="none"))
+    return _picked(many, pick, position)
+
+
+def unpack(many: Many, target: tree.Display, star: int | None) -> list[Value]:
+    count = len(target.items)
+    spots = [i if star is None or i < star else i - count for i in range(count)]
+    pick = Pick(target, "unpacking", many.kinds, use="identity" if star is None else "none")
+    pick.counts = range(count, count + 1) if star is None else range(count - 1, UNLIMITED)
+    for spot, each in zip(spots, target.items, strict=True):
+        if not isinstance(each, tree.Starred) and not each.text.startswith("_"):
+            pick.positions[spot] = None
+    if "node" not in many.kinds:
+        _record(many, pick)
+    return [remainder(many) if i == star else _picked(many, pick, spots[i]) for i in range(count)]
+
+
+def remainder(many: Many, kinds: frozenset[str] = TENSORS) -> Seq:
+    """Some of the inputs. The choice of them is judged, so their use is not."""
+    values = (
+        replace(each, kinds=each.kinds & kinds) if isinstance(each, Item) else each
+        for each in options(many.value)
+    )
+    return Seq([Many(join(values))])
+
+
+def _misleads(count: Count) -> bool:
+    return count.of != "inputs" or count.kinds in (WEIGHTS, SIZES)
+
+
+def cut(many: Many, ends: list[Value], node: tree.Node) -> Seq:
+    if "node" in many.kinds:
+        return remainder(many, NODES)
+    for end in ends[:2]:
+        position = constant(end)
+        if isinstance(end, Count) and _misleads(end):
+            _record(many, Pick(node, "slice", many.kinds, bound=end))
+            break
+        if isinstance(position, int) and position:
+            _record(many, Pick(node, "slice", many.kinds, {position: None}))
+            break
+    return remainder(many)
+
+
+def parameters(
+    many: Many, function: tree.Function, params: list[tree.Parameter]
+) -> dict[str, Value]:
+    """A function names its parameters, though it is passed the graph's inputs."""
+    required = sum(param.default is None for param in params)
+    variadic = any(param.kind == "*" for param in function.params)
+    pick = Pick(function.name, "arity", many.kinds, use="none" if variadic else "identity")
+    pick.positions = {i: param.name for i, param in enumerate(params[:required])}
+    pick.counts = range(required, UNLIMITED if variadic else len(params) + 1)
+    _record(many, pick)
+    return {param.name: _picked(many, pick, i) for i, param in enumerate(params[:required])}
+
+
+def pair(many: Many, other: Seq, node: tree.Node) -> None:
+    """The inputs are zipped with, or used to index, a sequence that does not stem from them."""
+    if "node" in many.kinds:
+        return
+    if other.uniform and other.uniform.origin:
+        bound = Count(node, other.uniform.origin)
+        _record(many, Pick(node, "zip", many.kinds, bound=bound))
+    elif other.exact:
+        names = [_name_of(each) for each in other.exact]
+        _record(many, Pick(node, "zip", many.kinds, dict(enumerate(names))))
+
+
+def _name_of(value: Value) -> str | None:
+    text = value.name if isinstance(value, Opaque) else constant(value)
+    return text if isinstance(text, str) else None
+
+
+def name(value: Value, variable: str) -> None:
+    """The variable that an input is bound to says what the backend takes it for."""
+    if isinstance(value, Item) and value.pick and value.position in value.pick.positions:
+        positions = value.pick.positions
+        positions[value.position] = positions[value.position] or variable
+
+
+def at_position(item: Item, position: int, node: tree.Node) -> None:
+    """A loop's counter is compared with a number."""
+    item.capture.picks.append(Pick(node, "index", INPUTS, {position: None}))
+
+
+def length(sequence: Seq, node: tree.Node) -> Value:
+    if sequence.exact is not None:
+        return Const(len(sequence.items))
+    stretches = [item for item in sequence.items if isinstance(item, Many)]
+    first = stretches[0]
+    if len(stretches) == len(sequence.items):
+        if first.over and len(stretches) == 1 and "node" not in first.kinds:
+            return Count(node, "inputs", first.over, first.kinds)
+        if first.origin and all(each.origin == first.origin for each in stretches):
+            return Count(node, first.origin)
+    return Opaque(node)
+
+
+def compare_count(count: Count, op: str, other: Value) -> Value:
+    number = constant(other)
+    if count.capture and isinstance(number, int) and count.kinds >= TENSORS:
+        count.capture.lengths.add(number)
+        if op == "==":
+            return replace(count, equals=number)
+    elif count.capture and other != NONE and (count.kinds == SIZES or isinstance(other, Count)):
+        count.capture.screened = True
+    return Opaque()
+
+
+def require_length(count: Count, node: tree.Node) -> None:
+    if count.capture and count.equals is not None:
+        counts = range(count.equals, count.equals + 1)
+        count.capture.picks.append(Pick(node, "length", count.kinds, counts=counts))

@@ -1,0 +1,222 @@
+"""A kept graph is called with arguments that do not fit its inputs.
+
+The graph that a backend receives does not have the function's signature. Its inputs come in the
+order in which Dynamo first needed them. Unused parameters and constants are left out, a tensor
+passed twice is one input, weights and sizes are added, and a graph break splits the function into
+several graphs. Calling it with the function's own arguments raises, or computes something else.
+
+fxlint follows the graph out of the backend, and compares the call with the inputs predicted for
+the function that was compiled there. It is silent when the call fits on every target release, when
+it replays the backend's own inputs, and when the placeholders were rewritten or bound by source.
+
+## Wrong
+
+```python
+import torch
+
+graphs = []
+
+
+def keep(gm, example_inputs):
+    graphs.append(gm)
+    return gm
+
+
+def shift(x, y):
+    return x - y.sin()
+
+
+x, y = torch.rand(3), torch.rand(3)
+torch.compile(shift, backend=keep)(x, y)
+(result,) = graphs[0](x, y)  # the graph takes (y, x)
+assert torch.equal(result, shift(x, y))
+```
+
+## Right
+
+```python
+import torch
+
+from fxlint.runtime import declared_order
+
+graphs = []
+
+
+def keep(gm, example_inputs):
+    graphs.append(gm)
+    return gm
+
+
+def shift(x, y):
+    return x - y.sin()
+
+
+x, y = torch.rand(3), torch.rand(3)
+torch.compile(shift, backend=declared_order(keep))(x, y)
+(result,) = graphs[0](x, y)
+assert torch.equal(result, shift(x, y))
+```
+
+## Fixes
+
+Where only the order is wrong, fxlint offers to pin it in the function (safe), or to wrap the
+backend in `declared_order` (unsafe, because it adds an import). Neither brings back a dropped
+parameter, removes weights or joins graphs: for a graph that stands alone, use `torch.export`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from fxlint.findings import Finding, Related
+from fxlint.project import arguments
+from fxlint.project.arguments import Passed
+from fxlint.project.capture import Replay
+from fxlint.project.layout import Case, Layout
+from fxlint.rules.verdict import Fault, cured_by_wrapping, judge, listed, report
+from fxlint.rules.wrap import wrap_fix
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for replay, passed in _replays(case):
+        test = partial(_fault, case, replay, passed)
+        if not (verdict := judge(case, test)):
+            continue
+        layout, site = verdict.layout, case.compiled.site(order_relied_on=False)
+        cured = cured_by_wrapping(case, test)
+        fix = wrap_fix(site) if site and cured else None
+        name = f"`{case.compiled.function.name}`" if case.compiled.function else "the layer"
+        advice = "use `torch.export` for a graph that takes the function's own arguments"
+        if cured:
+            advice = (
+                f"wrap the backend, `declared_order({site.backend})`" if fix and site else advice
+            )
+        yield report(
+            "FXL101",
+            replay.arguments.node,
+            case,
+            verdict.risk,
+            f"the graph of {name} is called with arguments that do not fit its inputs",
+            label=f"called with {listed(each.text for each in passed)}",
+            notes=verdict.notes,
+            help=advice,
+            related=_causes(passed, layout),
+            subject=None if layout.graph_break or case.capture.earlier else case.compiled.subject,
+            declared=tuple(_assumed(passed, layout)),
+            orders=verdict.orders,
+            fixes=(fix,) if fix else (),
+        )
+
+
+def relies_on_order(case: Case) -> bool:
+    """Whether a call passes the parameters in another order than they are declared."""
+    for _, passed in _replays(case):
+        for layouts in case.layouts.values():
+            layout = layouts[0]
+            arranged = layout.in_declared_order()
+            fits = len(passed) == len(layout.slots) and not _misplaced(passed, layout)
+            if fits and _misplaced(passed, arranged):
+                return True
+    # A call whose arguments we cannot see may be in any order.
+    return len(list(_replays(case))) < len(case.capture.replays)
+
+
+def _replays(case: Case) -> Iterator[tuple[Replay, list[Passed]]]:
+    capture = case.capture
+    if capture.inputs_rewritten or not capture.replays or not case.layouts:
+        return
+    for replay in capture.replays:
+        passed = arguments.identify(case.flow, capture, case.parameters, replay.arguments)
+        if passed is not None:
+            yield replay, passed
+
+
+def _fault(case: Case, replay: Replay, passed: list[Passed], layout: Layout) -> Fault | None:
+    fault = _mismatch(case, replay, passed, layout)
+    if fault and (node := case.capture.handed_over):
+        return replace(fault, guess=f"the call on line {node.span.line} may change the graph")
+    return fault
+
+
+def _mismatch(case: Case, replay: Replay, passed: list[Passed], layout: Layout) -> Fault | None:
+    which, keywords = replay.graph.which, replay.arguments.keywords
+    if layout.graph_break:
+        pieces = {each.graph.which for each in case.capture.replays}
+        original = all(each.names for each in passed)
+        if which != "first" and not original:
+            return None
+        if which != "first" or len(pieces) == 1:
+            part = "the first" if which == "first" else "a later"
+            text = f"this graph is only {part} part of the function, because of a graph break"
+            return Fault(text, layout.doubt)
+    elif which == "later":
+        return None
+    if named := [each.name for each in case.parameters if each.name in keywords]:
+        return Fault(f"the graph has no input called `{named[0]}`")
+    if keywords or (layout.open_ended and len(passed) != 1):
+        return None
+    if len(passed) != len(layout.slots):
+        return _miscounted(passed, layout)
+    moved = _misplaced(passed, layout)
+    if not moved:
+        return None
+    unsure = [each.text for each in passed if not each.sure]
+    assumed = f"`{unsure[0]}` is not one of the compiled call's arguments" if unsure else None
+    text = ", ".join(f"`{each.text}` lands in `{name}`" for each, name in moved[:3])
+    return Fault(text, layout.guess or assumed)
+
+
+def _assumed(passed: list[Passed], layout: Layout) -> list[str]:
+    """What each argument stands for. Those that we cannot tell are taken to be as declared."""
+    taken = {name for each in passed for name in each.names}
+    complete = len(passed) == len(layout.declared)
+    free = [n for n in layout.declared if n not in taken and (complete or n in layout.names)]
+    if len(free) != sum(not each.names for each in passed):
+        free = []
+    return [min(each.names) if each.names else free.pop(0) if free else "" for each in passed]
+
+
+def _misplaced(passed: list[Passed], layout: Layout) -> list[tuple[Passed, str]]:
+    known = {*layout.names, *layout.declared}
+    if len(layout.slots) > len(layout.declared) and not all(each.names for each in passed):
+        assumed = [min(each.names, default="") for each in passed]  # the caller knows of weights
+    else:
+        assumed = _assumed(passed, layout)
+    return [
+        (each, slot.name)
+        for each, name, slot in zip(passed, assumed, layout.slots, strict=False)
+        if name in known and slot.name not in {name, *each.names}
+    ]
+
+
+def _miscounted(passed: list[Passed], layout: Layout) -> Fault:
+    assumed = _assumed(passed, layout)
+    given = {*assumed, *(name for each in passed for name in each.names)}
+    if len(passed) < len(layout.slots):
+        missing = [slot for slot in layout.slots if slot.name not in given]
+        proven = any(slot.placed is None or slot.placed.cause.name != "GUESS" for slot in missing)
+        text = f"nothing is passed for {listed(slot.name for slot in missing)}"
+        if len(missing) != len(layout.slots) - len(passed):
+            text = f"that is {len(layout.slots)} inputs, and the call passes {len(passed)}"
+        return Fault(text, None if proven and not layout.guess else layout.doubt)
+    twice = [each for each in passed if len(each.names) > 1]
+    extra = [
+        each.text for each, name in zip(passed, assumed, strict=True) if name not in layout.names
+    ]
+    if twice and not extra:
+        return Fault(f"`{twice[0].text}` was passed twice, and is one input", layout.doubt)
+    if len(extra) != len(passed) - len(layout.slots):
+        return Fault(f"the call passes {len(passed)} arguments", layout.doubt)
+    return Fault(f"there is no input for {listed(extra)}", layout.doubt)
+
+
+def _causes(passed: list[Passed], layout: Layout) -> tuple[Related, ...]:
+    if note := layout.graph_break:
+        return (Related(note.node.span, note.message),)
+    assumed = _assumed(passed, layout)
+    for index, slot in enumerate(layout.slots):
+        if slot.placed and assumed[index : index + 1] != [slot.name]:
+            return (Related(slot.placed.outer.span, f"`{slot.name}` is {slot.placed.cause.value}"),)
+    return ()

@@ -1,0 +1,22 @@
+"""The fix that wraps a backend in `declared_order`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fxlint.findings import Edit, Fix
+from fxlint.project.site import CompileSite
+
+
+def wrap_fix(site: CompileSite) -> Fix | None:
+    """Unsafe, as it adds an import. None where code counts on the order as it is."""
+    span = site.backend_span
+    if span is None or site.order_relied_on:
+        return None
+    edits = [
+        Edit(replace(span, end_line=span.line, end_column=span.column), "declared_order("),
+        Edit(replace(span, line=span.end_line, column=span.end_column), ")"),
+    ]
+    if site.import_at:
+        edits.insert(0, Edit(site.import_at, "from fxlint.runtime import declared_order\n"))
+    return Fix("Wrap the backend in `declared_order`", safe=False, edits=tuple(edits))
