@@ -85,11 +85,13 @@ def _mismatch(finding: Finding | None, trial: Trial, inputs: Sequence[str]) -> b
         return not trial["aliased"] and (
             set(inputs) != set(trial["tensors"]) or trial["graphs"] > 1
         )
-    if finding.code == "FXL101" and tuple(inputs) == finding.declared:
-        return bool(trial["graphs"] > 1)
-    # What other code assumes of the inputs is known only through the rule's own predictions.
+    # What other code assumes of the inputs is known through the rule's own predictions.
     same = {order.mismatch for order in finding.orders if order.inputs == tuple(inputs)}
-    return same.pop() if len(same) == 1 else None
+    if len(same) == 1:
+        return same.pop()
+    if finding.code == "FXL101" and sorted(inputs) == sorted(finding.declared):
+        return tuple(inputs) != finding.declared or trial["graphs"] > 1
+    return None
 
 
 def _applies(order: Order, release: str, trial: Trial) -> bool:

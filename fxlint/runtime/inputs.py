@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import re
 import weakref
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -92,11 +93,7 @@ def describe(node: Node, frame: Frame | None) -> GraphInput:
         )
     source = parse(text, frame.evaluate if frame else _no_frame)
     if source is None:
-        if "L['___stack" in text:
-            return GraphInput("stack", "local")
-        if any(f"L[{name!r}]" in text for name in frame.parameters) if frame else "L[" in text:
-            raise UnsupportedGraphError(f"the input `{node.name}` has an unknown source: {text}")
-        return GraphInput(f"raw:{text}", "other")
+        return _unreadable(node, text, frame)
     wrapped = private.number_as_tensor(node) or "___as_tensor" in text
     source = source._replace(converted=source.converted or wrapped)
     try:
@@ -110,6 +107,18 @@ def describe(node: Node, frame: Frame | None) -> GraphInput:
     if (wrapped and "___from_numpy" not in text) or _holds_number(node):
         return dataclasses.replace(found, name=f"scalar:{found.name}", kind="scalar")
     return found
+
+
+def _unreadable(node: Node, text: str, frame: Frame | None) -> GraphInput:
+    """A source of unknown form is harmless, as long as it cannot be a tensor argument."""
+    roots = re.findall(r"\bL\['(\w+)'\]", text)
+    if any(root.startswith("___stack") for root in roots):
+        return GraphInput("stack", "local")
+    for root in roots:
+        state = root == "self" or (frame and isinstance(frame.values.get(root), torch.nn.Module))
+        if not state and (frame is None or root in frame.parameters):
+            raise UnsupportedGraphError(f"the input `{node.name}` has an unknown source: {text}")
+    return GraphInput(f"raw:{text}", "other")
 
 
 def _holds_number(node: Node) -> bool:

@@ -65,6 +65,8 @@ def parse(text: str, evaluate: Callable[[str], Any]) -> Source | None:
     def item(base: ast.expr, index: Any) -> Source:
         if isinstance(base, ast.Name) and base.id in ("L", "G"):
             return Source(base.id, index)
+        if isinstance(base, ast.Call) and ast.unparse(base.func) == "dict":
+            return item(base.args[0], index)
         if isinstance(base, ast.Attribute) and base.attr in MODULE_TABLES:
             return read(base.value).then("attr" if base.attr == "__dict__" else "member", index)
         measure = base.func if isinstance(base, ast.Call) else None

@@ -81,6 +81,17 @@ def test_weights_are_state():
     assert found in ({"x": "parameter"}, {"x": "parameter", "self.layers[0].weight": "state"})
 
 
+def test_a_class_attribute_is_state():
+    class Shifted(nn.Module):
+        offset = torch.ones(3)
+
+        def forward(self, x):
+            return x + self.offset
+
+    found = described(Shifted.forward, (Shifted(), torch.randn(3)))
+    assert list(found.values()) in (["parameter"], ["parameter", "state"])
+
+
 def test_sizes_and_numbers_that_changed():
     found = described(lambda x, n: x * n, (torch.randn(3), 2), (torch.randn(4), 5))
     assert found == {"size:x[0]": "size", "x": "parameter", "scalar:n": "scalar"}

@@ -73,7 +73,7 @@ class Guesser:
             found = {(name,): [hints.tensor(name, text)]}
         elif not keys and required and parameter.kind is not parameter.VAR_KEYWORD:
             found = {(name,): hints.candidates(parameter, self.scope)}
-        if required:
+        if required and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             self.choices.update(found)
         else:
             self.optional.update({slot: values[0] for slot, values in found.items()})
@@ -157,7 +157,7 @@ class Guesser:
             changed = self._mutated(state, free, error)
             outcome = self._attempt(changed)
             if isinstance(outcome, Call):
-                return outcome
+                return self._simplified(changed, scored[restarts % len(scored)][1])
             reached = _progress(outcome)
             stale = 0 if reached > progress else stale + 1
             # Drifting on every tie would wander off from sizes that mostly fit.
@@ -165,6 +165,18 @@ class Guesser:
                 progress, state, error = reached, changed, outcome
             best = max(best, (reached, changed, outcome), key=lambda each: each[0])
         return best[2]
+
+    def _simplified(self, state: State, start: State) -> Call:
+        """Undo the changes that the function did not need: they only make the guess look odd."""
+        for slot, first in start.items():
+            earlier = [first]
+            if isinstance(first, Shape) and isinstance(state[slot], Shape):
+                earlier += [state[slot]._replace(dtype=first.dtype)]
+            for value in earlier:
+                if value is state[slot] or isinstance(self._attempt({**state, slot: value}), Call):
+                    state = {**state, slot: value}
+                    break
+        return self._call(state)
 
     def _starts(self, plan: State) -> Iterator[State]:
         widths = [SIZE, 3]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import copy
+import enum
 import inspect
 import os
 import re
@@ -43,7 +44,7 @@ _BY_NAME: list[tuple[re.Pattern[str], list[Any]]] = [
     (_words("reduction"), ["mean", "none"]),
     (_words("is|use|has|do|with|training|causal|inplace|keepdim|bias|affine|flag"), [True, False]),
     (_words("eps|epsilon|tol"), [1e-5]),
-    (_words("drop|dropout|p|prob|rate|lr|alpha|beta|gamma|decay|momentum|tau|sigma"), [0.1]),
+    (_words("p?drop|dropout|p|prob|rate|lr|alpha|beta|gamma|decay|momentum|tau|sigma"), [0.1]),
     (_words("scale|scaling|temperature|ratio|factor|margin|threshold|theta"), [1.0, 1]),
     (re.compile("^(dim|axis)$"), [SIZE, -1, 1, 0]),
     (_words("head|layer|depth|k|block|expert"), [2, 1, SIZE]),
@@ -144,21 +145,26 @@ def candidates(parameter: inspect.Parameter, scope: dict[str, Any]) -> list[Any]
             return [each for each in named if type(each) is plain] + values
     if "Callable" in text or kind is torch.nn.Module:
         return [torch.nn.Identity(), torch.nn.Linear(SIZE, SIZE)]
+    configures = re.search("config|cfg|args|opts?$|hparams", f"{name} {text}", re.IGNORECASE)
+    # Without an annotation, a configuration is likely of a class that the module has at hand.
+    kinds = [kind] if text else [v for k, v in scope.items() if configures and k.endswith("Config")]
     made = []
-    if isinstance(kind, type) and kind is not parameter.empty:
+    for each in kinds[:3]:
         with contextlib.suppress(Exception):
-            made = [next(iter(kind)) if hasattr(kind, "__members__") else kind()]  # type: ignore[call-overload]
-    if re.search("config|cfg|args|opts?$|hparams", f"{name} {text}", re.IGNORECASE):
+            if isinstance(each, type):
+                made.append(next(iter(each)) if issubclass(each, enum.Enum) else each())
+    if configures:
         return [*map(_shrunk, made), *made, Settings()]
     return [*made, *named, SIZE, 2, 1, 0.5, True, False, None, tensor(name), torch.nn.Identity()]
 
 
 def _shrunk(config: Any) -> Any:
     """A configuration's defaults are often those of a model with billions of weights."""
-    small = copy.deepcopy(config)
+    small = copy.copy(config)
     for name, value in getattr(config, "__dict__", {}).items():
         if type(value) is int and value > 2:
             count = re.search("(heads?|layers?|experts?|depth)$", name)
-            size = 0 if name.endswith("_id") else 2 if count else 8 if "head" in name else 16
+            per_head = re.search("head|rotary|_kv", name)
+            size = 0 if name.endswith("_id") else 2 if count else 8 if per_head else 16
             vars(small)[name] = min(value, size)
     return small

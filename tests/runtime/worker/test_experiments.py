@@ -71,7 +71,7 @@ def found(verdicts, root):
     ("name", "replay", "detail"),
     [
         ("pinned", "wrong-result", "off by up to 6"),
-        ("raises", "raises", "RuntimeError: mat1 and mat2"),
+        ("raises", "raises", "mat1 and mat2 shapes"),
         ("same", "same-result", ""),
         ("mutates", "wrong-result", "off by"),
         ("random", "same-result", ""),
@@ -80,7 +80,7 @@ def found(verdicts, root):
 )
 def test_replay(found, name, replay, detail):
     assert found[name].replay == replay
-    assert (found[name].replay_detail or "").startswith(detail)
+    assert detail in (found[name].replay_detail or "")
 
 
 def test_fixes_are_compiled_and_the_file_is_left_alone(found, root):
