@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
+from os.path import basename
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -63,8 +64,6 @@ class Note:
     node: Node
 
     def __str__(self) -> str:
-        from os.path import basename
-
         span = self.node.span
         return f"{self.message} at {basename(span.path)}:{span.line}"
 
@@ -111,3 +110,6 @@ class Outcome:
 class Prediction:
     outcomes: tuple[Outcome, ...]  # never empty; the likeliest first
     declared: tuple[str, ...]  # the parameters that are tensors in some outcome
+    # Those of them that are taken for tensors on little evidence: arithmetic, or their names.
+    assumed: tuple[str, ...] = ()
+    evident: bool = True  # whether anything shows that the function computes on tensors

@@ -11,27 +11,52 @@ RELEASES = tuple(f"2.{minor}" for minor in range(3, 17))
 DEFAULT_PYTHON = "3.12"
 
 
+def mask_of(releases: Iterable[str]) -> int:
+    """A set of releases, as one bit each."""
+    return sum(1 << RELEASES.index(release) for release in releases)
+
+
+EVERY_RELEASE = mask_of(RELEASES)
+
+
 class Behaviour(Enum):
     """Something that Dynamo does from a first release to a last one, or still does."""
 
     def __init__(self, first: str, last: str | None, meaning: str) -> None:
         self.releases = RELEASES[RELEASES.index(first) : RELEASES.index(last or RELEASES[-1]) + 1]
+        self.mask = mask_of(self.releases)
         self.meaning = meaning
 
     STORE_REALIZES = "2.3", "2.8", "`t = a` places `a`"
     TORCH_CALLS_REVERSED = "2.4", "2.8", "`torch.f(a, b)` meets `b` first"
-    METHOD_CALLS_REVERSED = "2.6", "2.8", "`z.method(a, b)` meets `b` before `a`"
-    LISTS_REVERSED = "2.6", "2.8", "`torch.cat([a, b])` meets `b` first"
     WEIGHTS_ARE_INPUTS = "2.5", None, "a module's parameters and buffers are inputs"
     FIRST_ARGUMENT_REALIZED = "2.3", "2.11", "calling a helper places its first argument"
     GLOBAL_LOAD_REALIZES = "2.3", "2.7", "naming a global tensor places it"
     CELL_LOAD_REALIZES = "2.7", None, "naming a variable that an inner scope captures places it"
     CALL_REALIZES_CAPTURES = "2.11", None, "calling a nested function places what it captures"
     DELETE_REALIZES = "2.12", None, "`del t` places `t`"
-    DICT_GET_REALIZES = "2.3", "2.15", "`kwargs.get(k)` places the item"
+    DICT_GET_REALIZES = "2.5", "2.15", "`d.get(k)`, `d.pop(k)` and `k in d` place the item"
+    DICT_CALL_REALIZES = "2.3", "2.11", "`dict(k=a, j=b)` places both"
+    DICT_COPY_PROBES = "2.7", "2.9", "`dict(items)` places the first item"
+    TORCH_CALLS_SCAN = (
+        "2.6",
+        None,
+        "methods, and lists but not tuples, are met in a call's direction too",
+    )
+    REPEAT_PROBES = "2.13", None, "`[a] * 2` places `a`"
+    SUMS_PROBE = "2.6", None, "`sum([a, b], c)` meets `a` before `c`"
+    EAGER_MAP = "2.3", "2.4", "`map` does its work when it is called"
+    EAGER_GENERATORS = "2.3", "2.6", "a generator does its work when it is made"
+    ENUMERATE_STORES = "2.5", "2.8", "`enumerate` places each item"
+    SCALAR_TENSORS_BREAK = "2.3", "2.3", "a tensor given for a size breaks the graph"
+    DATA_POINTER_BREAKS = "2.3", "2.5", "`x.data_ptr()` breaks the graph"
+    REQUIRES_GRAD_BREAKS = "2.3", "2.11", "`x.requires_grad_()` breaks the graph"
+    RESIZED_OUT_BREAKS = "2.6", None, "an `out=` tensor that must be resized breaks the graph"
+    RANDOM_BREAKS = "2.3", "2.15", "`random.random()` breaks the graph"
     SIZED_TENSOR_KEPT = "2.3", "2.4", "a tensor read only for a dynamic size stays an input"
     DYNAMIC_FLOATS = "2.8", None, "under `dynamic=True` a float is an input of the first graph"
     INLINE_FLAG_IGNORED = "2.12", None, "`inline_inbuilt_nn_modules = False` does nothing"
+    FREE_TENSORS_INSTALLED = "2.9", None, "`install_free_tensors = True` keeps weights out"
 
 
 @cache

@@ -1,0 +1,53 @@
+"""What a trace records. Each event holds under a condition, and on some releases."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from fxlint.dynamo.conditions import Condition, Conditions
+from fxlint.dynamo.prediction import Cause, Note
+from fxlint.dynamo.values import Slot
+from fxlint.syntax.tree import Node
+
+
+class Kind(Enum):
+    REALIZE = auto()  # Dynamo first needs the slot, which fixes its place
+    USE = auto()  # an operation takes it, so it is not dropped
+    GUESS = auto()  # what happens to the slot here is guessed
+    MAY_BREAK = auto()  # the graph may end here
+    DOUBT = auto()  # there may be inputs here that we cannot name
+    BREAK = auto()  # the graph ends here
+
+
+@dataclass(slots=True)
+class Event:
+    kind: Kind
+    when: Condition
+    releases: int
+    node: Node
+    outer: Node
+    slot: Slot | None = None
+    cause: Cause = Cause.READ
+    message: str = ""
+
+    def only_on(self, releases: int) -> Event:
+        return replace(self, releases=self.releases & releases)
+
+    @property
+    def note(self) -> Note:
+        return Note(self.message, self.node)
+
+
+@dataclass
+class Recording:
+    """One trace of a function, for every release and every outcome at once."""
+
+    conditions: Conditions
+    events: list[Event]
+    valid: Condition  # where the function does not raise
+    passed: dict[Slot, Condition]  # the tensor parameters as declared, and where each is given
+    dynamic: bool
+    assumed: tuple[str, ...] = ()
+    evident: bool = True
+    sized: set[Slot] = field(default_factory=set)  # tensors whose sizes the function reads

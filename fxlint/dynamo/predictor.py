@@ -1,0 +1,103 @@
+"""Predict a function's graph inputs on any number of releases, and remember the answers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from fxlint.dynamo.profiles import DEFAULT_PYTHON
+from fxlint.syntax.limits import deep_recursion
+
+if TYPE_CHECKING:
+    from fxlint.dynamo.prediction import Prediction
+    from fxlint.dynamo.target import Target
+    from fxlint.dynamo.trace import Trace
+    from fxlint.names.resolve import Resolver
+    from fxlint.syntax.outline import Piece
+
+_MAX_REMEMBERED = 512
+
+
+@dataclass(frozen=True)
+class _Answer:
+    predictions: dict[str, Prediction]
+    read: set[Piece]
+    searches: dict[tuple[Callable[[Any], object], object], object]
+
+
+class Predictor:
+    def __init__(self, resolver: Resolver, python: str = DEFAULT_PYTHON) -> None:
+        self.resolver = resolver
+        self.python = python
+        self._answers: dict[Hashable, _Answer] = {}
+
+    def predict(
+        self,
+        target: Target,
+        releases: Sequence[str],
+        *,
+        args: Mapping[str, object] | None = None,
+        dynamic: bool = False,
+        order_only: bool = False,
+    ) -> dict[str, Prediction]:
+        """With `order_only`, tracing stops once the parameters' order is settled."""
+        key = (target, tuple(releases), repr(args), dynamic, order_only)
+        if key not in self._answers:
+            if len(self._answers) >= _MAX_REMEMBERED:
+                del self._answers[next(iter(self._answers))]
+            with deep_recursion():
+                self._answers[key] = self._trace(target, releases, args, dynamic, order_only)
+        return self._answers[key].predictions
+
+    def forget(self, changed: Collection[Piece]) -> None:
+        """Drop the answers that depended on pieces whose text has changed."""
+        sources = {piece.outline for piece in changed}
+        self._answers = {
+            key: answer
+            for key, answer in self._answers.items()
+            if answer.read.isdisjoint(changed)
+            and (
+                sources.isdisjoint(piece.outline for piece in answer.read)
+                or all(search(where) == found for (search, where), found in answer.searches.items())
+            )
+        }
+
+    def clear(self) -> None:
+        self._answers.clear()
+
+    def _trace(
+        self,
+        target: Target,
+        releases: Sequence[str],
+        args: Mapping[str, object] | None,
+        dynamic: bool,
+        order_only: bool,
+    ) -> _Answer:
+        from fxlint.dynamo import entry, kinds
+        from fxlint.dynamo.replay import replay
+        from fxlint.dynamo.trace import Trace
+
+        def start() -> Trace:
+            trace = Trace(self.resolver, self.python, target.function)
+            trace.dynamic, trace.order_only = dynamic, order_only
+            return trace
+
+        first = trace = start()
+        recording = entry.record(trace, target, args, None)
+        evidence = {s.name: s.evidence for s in trace.passed if s.evidence is not None}
+        params = {param.name: param for param in target.parameters}
+        verdicts = {
+            name: (kinds.judge(params[name], seen), "optional" in seen)
+            for name, seen in evidence.items()
+        }
+        if any(seen - {"arithmetic", "items"} != {"tensor"} for seen in evidence.values()):
+            trace = start()
+            recording = entry.record(trace, target, args, verdicts)
+        recording.assumed = tuple(name for name, (kind, _) in verdicts.items() if kind == "assumed")
+        recording.evident = len(recording.assumed) < len(recording.passed) or bool(
+            re.search(r"\b(?:torch|F|nn)\.", target.function.text)
+        )
+        predictions = replay(recording, releases, brief=order_only)
+        return _Answer(predictions, first.read | trace.read, first.searches | trace.searches)

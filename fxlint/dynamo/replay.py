@@ -1,0 +1,220 @@
+"""Turn one recording into the outcomes of each release."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from fxlint.dynamo.conditions import NEVER, Condition
+from fxlint.dynamo.events import Event, Kind, Recording
+from fxlint.dynamo.prediction import Input, Note, Outcome, Prediction
+from fxlint.dynamo.profiles import mask_of
+from fxlint.dynamo.values import Slot
+
+MAX_STATES = 96
+MAX_VARIANTS = 4
+
+
+class State(NamedTuple):
+    """What is known of the tensor parameters, part of the way through the events."""
+
+    realized: tuple[Slot, ...] = ()
+    used: frozenset[Slot] = frozenset()
+    guessed: bool = False
+    may_be_cut: bool = False
+    ended: bool = False
+
+    def after(self, event: Event) -> State:
+        kind, slot = event.kind, event.slot
+        if self.ended or slot in self.used:
+            return self
+        if slot is None:
+            if kind is Kind.BREAK:
+                return self._replace(ended=True, may_be_cut=False)
+            return self if self.guessed or self.may_be_cut else self._replace(may_be_cut=True)
+        if kind is Kind.REALIZE:
+            return self if slot in self.realized else self._replace(realized=(*self.realized, slot))
+        guessed = self.guessed or self.may_be_cut or kind is Kind.GUESS
+        used = self.used | {slot} if kind is Kind.USE else self.used
+        return State(self.realized, used, guessed)
+
+
+def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[str, Prediction]:
+    """With `brief`, outcomes that differ in more than the parameters' order are not told apart."""
+    masks = sorted({event.releases for event in recording.events})
+    alike: dict[tuple[bool, ...], Prediction] = {}
+    predictions = {}
+    for release in releases:
+        bit = mask_of([release])
+        key = tuple(bool(mask & bit) for mask in masks)
+        if key not in alike:
+            alike[key] = Prediction(
+                _Replay(recording, bit).outcomes(brief),
+                tuple(slot.name for slot in recording.passed),
+                recording.assumed,
+                recording.evident,
+            )
+        predictions[release] = alike[key]
+    return predictions
+
+
+class _Replay:
+    def __init__(self, recording: Recording, release: int) -> None:
+        self.recording = recording
+        self.conditions = recording.conditions
+        self.events = [event for event in recording.events if event.releases & release]
+        self.conditions.extend_budget()
+
+    def outcomes(self, brief: bool) -> tuple[Outcome, ...]:
+        conditions = self.conditions
+        states, dropped = self._states()
+        orders: dict[tuple[Slot, ...], tuple[Condition, Condition]] = {}
+        for state, where in states.items():
+            order = tuple(slot for slot in state.realized if slot in state.used)
+            whole, guessed = orders.get(order, (NEVER, NEVER))
+            if state.guessed:
+                guessed = conditions.either(guessed, where)
+            orders[order] = conditions.either(whole, where), guessed
+        outcomes = []
+        for whole, guessed in sorted(orders.values(), key=lambda o: -conditions.chance(o[0])):
+            if guessed != NEVER:
+                outcomes.append(self._unsure(whole, guessed))
+            else:
+                outcomes += self._variants(whole, brief or len(orders) > MAX_VARIANTS * 2)
+        if dropped is not None:
+            where, event = dropped
+            note = Note("there are too many cases to list", event.node)
+            outcomes.append(replace(self._unsure(where, where), guess=note, doubt=note, proven=0))
+        return tuple(outcomes)
+
+    def _states(self) -> tuple[dict[State, Condition], tuple[Condition, Event] | None]:
+        """Each way in which the parameters can end up, and the condition for it."""
+        conditions, passed = self.conditions, self.recording.passed
+        states = {State(): self.recording.valid}
+        dropped: tuple[Condition, Event] | None = None
+        for event in self.events:
+            if event.kind is Kind.DOUBT or (event.slot and event.slot not in passed):
+                continue
+            following: dict[State, Condition] = {}
+            for state, where in states.items():
+                changed = state.after(event)
+                hit = NEVER if changed == state else conditions.both(where, event.when)
+                missed = conditions.without(where, event.when) if hit else where
+                for key, part in ((changed, hit), (state, missed)):
+                    if part != NEVER:
+                        following[key] = conditions.either(following.get(key, NEVER), part)
+            states = following
+            if len(states) > MAX_STATES:
+                ranked = sorted(states, key=lambda state: -conditions.chance(following[state]))
+                unlisted = dropped[0] if dropped else NEVER
+                for state in ranked[MAX_STATES * 2 // 3 :]:
+                    unlisted = conditions.either(unlisted, states.pop(state))
+                dropped = unlisted, dropped[1] if dropped else event
+        return states, dropped
+
+    def _unsure(self, whole: Condition, guessed: Condition) -> Outcome:
+        likeliest, _ = self._follow(whole, exact=False)
+        unsure = likeliest if guessed == whole else self._follow(guessed, exact=False)[0]
+        proven = likeliest.proven
+        if likeliest.guess is None:
+            proven = len(_common_prefix(likeliest.inputs, unsure.inputs[: unsure.proven]))
+        guess = likeliest.guess or unsure.guess
+        when = self.conditions.describe(whole, self.recording.valid)
+        return replace(
+            likeliest, when=when, proven=proven, guess=guess, doubt=likeliest.doubt or guess
+        )
+
+    def _variants(self, whole: Condition, brief: bool) -> list[Outcome]:
+        """The outcomes that share one order of the parameters, but differ in their other inputs."""
+        conditions, valid = self.conditions, self.recording.valid
+        found: dict[object, tuple[Outcome, Condition]] = {}
+        rest = whole
+        for _ in range(1 if brief else MAX_VARIANTS * 3):
+            outcome, where = self._follow(rest, exact=not brief)
+            key = outcome.inputs, outcome.graph_break is None
+            first, before = found.get(key, (outcome, NEVER))
+            first = replace(first, doubt=first.doubt or outcome.doubt)
+            found[key] = first, conditions.either(before, where)
+            rest = conditions.without(rest, where)
+            if rest == NEVER or len(found) > MAX_VARIANTS:
+                break
+        if rest == NEVER and len(found) <= MAX_VARIANTS and not brief:
+            ranked = sorted(found.values(), key=lambda each: -conditions.chance(each[1]))
+            return [replace(o, when=conditions.describe(where, valid)) for o, where in ranked]
+        outcome = next(iter(found.values()))[0]
+        varies = next(
+            (
+                Note("the other inputs depend on a condition", event.node)
+                for event in self.events
+                if event.slot not in self.recording.passed and conditions.without(whole, event.when)
+            ),
+            None,
+        )
+        when = conditions.describe(whole, valid)
+        return [replace(outcome, when=when, doubt=outcome.doubt or varies)]
+
+    def _follow(self, within: Condition, exact: bool) -> tuple[Outcome, Condition]:
+        """The likeliest case of a condition; with `exact`, also where else things go the same."""
+        conditions, passed = self.conditions, self.recording.passed
+        chosen = conditions.likeliest(within)
+        realized: dict[Slot, Event] = {}
+        used: set[Slot] = set()
+        guess = doubt = cut = graph_break = None
+        proven = 0
+        for event in self.events:
+            kind, slot = event.kind, event.slot
+            if slot in used or (kind is Kind.REALIZE and slot in realized):
+                continue
+            happens = conditions.holds(event.when, chosen)
+            if exact and kind in (Kind.REALIZE, Kind.USE, Kind.BREAK):
+                narrow = conditions.both if happens else conditions.without
+                within = narrow(within, event.when)
+            if not happens:
+                continue
+            if kind is Kind.BREAK:
+                graph_break = event.note
+                break
+            if slot and kind is Kind.REALIZE:
+                realized[slot] = event
+            elif slot and kind is Kind.USE:
+                used.add(slot)
+                guess = guess or (cut if slot in passed else None)
+            else:
+                doubt = doubt or event.note
+                cut = cut or (event.note if kind is Kind.MAY_BREAK else None)
+                guess = guess or (event.note if slot in passed else None)
+            if not guess and not cut:
+                proven = len(realized)
+        inputs = self._inputs(realized, used)
+        sure = set(list(realized)[:proven]) if guess else set(realized)
+        if self.recording.dynamic and inputs:
+            doubt = doubt or Note("how many sizes are inputs depends on shapes", inputs[0][1].node)
+        outcome = Outcome(
+            tuple(each for _, each in inputs),
+            proven=sum(slot in sure for slot, _ in inputs),
+            tensors=tuple(s.name for s, given in passed.items() if conditions.holds(given, chosen)),
+            guess=guess,
+            doubt=doubt,
+            graph_break=graph_break,
+        )
+        return outcome, within
+
+    def _inputs(self, realized: dict[Slot, Event], used: set[Slot]) -> list[tuple[Slot, Input]]:
+        inputs = []
+        wants_size = self.recording.dynamic
+        for slot, event in realized.items():
+            sized = slot in self.recording.sized
+            place = (event.cause, event.node, event.outer)
+            # Equal sizes share one input, so only the first tensor is sure to bring any.
+            if wants_size and slot.kind not in ("weight", "scalar") and (slot in used or sized):
+                inputs.append((slot, Input(f"size:{slot.name}[0]", "size", *place)))
+                wants_size = False
+            if slot in used:
+                inputs.append((slot, Input(slot.name, slot.kind, *place)))
+        return inputs
+
+
+def _common_prefix(first: Sequence[str], second: Sequence[str]) -> Sequence[str]:
+    pairs = enumerate(zip(first, second, strict=False))
+    return first[: next((i for i, (a, b) in pairs if a != b), min(len(first), len(second)))]

@@ -1,0 +1,151 @@
+"""A function's variables, and which of them its inner scopes capture."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
+from fxlint.dynamo.values import Func, Item, Options, Value
+from fxlint.names.modules import Module
+from fxlint.syntax import tree
+
+_HAS_INNER_SCOPE = re.compile(r"\b(?:lambda|def|for|yield)\b")
+
+
+class Scope(NamedTuple):
+    cells: frozenset[str] = frozenset()  # its variables that an inner scope captures
+    is_generator: bool = False
+
+
+@dataclass(slots=True)
+class Loop:
+    broke: Condition = NEVER
+    continued: Condition = NEVER
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    module: Module
+    parent: Frame | None = None
+    function: Func | None = None
+    cells: frozenset[str] = frozenset()
+    entered: Condition = ALWAYS
+    variables: dict[str, Value] = field(default_factory=dict)
+    outer_names: set[str] = field(default_factory=set)  # declared `nonlocal` or `global`
+    returns: Options = field(default_factory=list)
+    yields: list[Item] = field(default_factory=list)
+    yields_more: bool = False  # some `yield` is in a loop of unknown length
+    repeating: int = 0  # how many such loops were open when it started
+    loops: list[Loop] = field(default_factory=list)
+    is_comprehension: bool = False
+    # A function around the compiled one: it has already run, so names are looked up in its source.
+    finished: tree.Function | None = None
+    before: int | None = None  # in a module's own statement, its offset
+
+    def holder(self, name: str) -> Frame | None:
+        frame: Frame | None = self
+        while frame and name not in frame.variables:
+            frame = frame.parent
+        return frame
+
+    def captures(self, node: tree.Node) -> list[Value]:
+        """What an inner scope takes from this one, in the alphabetical order of its closure."""
+        holders = ((name, self.holder(name)) for name in sorted(free_names(node)))
+        return [holder.variables[name] for name, holder in holders if holder]
+
+    def needed_from(self, statement: tree.Node) -> list[Value]:
+        """The variables that are named in a statement of this function, or after it."""
+        if self.function is None:
+            return []
+        named = set(
+            re.findall(
+                r"\w+", self.function.node.text[statement.start - self.function.node.start :]
+            )
+        )
+        return [value for name, value in self.variables.items() if name in named]
+
+
+def target_names(target: tree.Expr | None) -> list[str]:
+    if isinstance(target, tree.Starred):
+        return target_names(target.value)
+    if isinstance(target, tree.Display):
+        return [name for item in target.items for name in target_names(item)]
+    return [target.id] if isinstance(target, tree.Name) else []
+
+
+def bound_by(node: tree.Node) -> list[str]:
+    """The names that one node binds in its function."""
+    if isinstance(node, tree.Assign):
+        return [name for target in node.targets for name in target_names(target)]
+    if isinstance(node, (tree.Function, tree.Class)):
+        return [node.name.id]
+    if isinstance(node, tree.Import):
+        return [each.name for each in node.names]
+    return [] if isinstance(node, tree.Clause) else target_names(getattr(node, "target", None))
+
+
+def _inside(node: tree.Node) -> list[tree.Node]:
+    """The code that runs in a function's or a comprehension's own scope."""
+    if isinstance(node, tree.Comprehension):
+        first, *rest = node.clauses
+        return [node.element, *filter(None, [node.value]), *first.conditions, *rest]
+    return list(node.body) if isinstance(node, tree.Function) else []
+
+
+def _own_names(node: tree.Node) -> set[str]:
+    if isinstance(node, tree.Comprehension):
+        return {name for clause in node.clauses for name in target_names(clause.target)}
+    assert isinstance(node, tree.Function)
+    inside = list(tree.walk(*node.body, scopes=False))
+    outer = {name for each in inside if isinstance(each, tree.Declare) for name in each.names}
+    bound = {name for each in inside for name in bound_by(each)}
+    return (bound | {param.name for param in node.params}) - outer
+
+
+def _split(roots: Iterable[tree.Node]) -> tuple[list[tree.Node], list[tree.Node]]:
+    """The nodes of one scope, and the scopes directly inside it."""
+    own: list[tree.Node] = []
+    inner: list[tree.Node] = []
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        if isinstance(node, tree.Function):
+            inner.append(node)
+            stack += [*node.decorators, *(p.default for p in node.params if p.default)]
+        elif isinstance(node, tree.Comprehension):
+            inner.append(node)
+            stack.append(node.clauses[0].iter)
+        else:
+            own.append(node)
+            stack += tree.children(node)
+    return own, inner
+
+
+@lru_cache(maxsize=1024)
+def free_names(node: tree.Node) -> frozenset[str]:
+    own, inner = _split(_inside(node))
+    named = {each.id for each in own if isinstance(each, tree.Name)}
+    return frozenset(named.union(*map(free_names, inner)) - _own_names(node))
+
+
+@lru_cache(maxsize=1024)
+def scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bool) -> Scope:
+    code = node.piece.outline.code
+    if isinstance(node, tree.Function):
+        end = node.piece.start + node.end
+        if not node.body or not _HAS_INNER_SCOPE.search(code, node.body[0].offset, end):
+            return Scope()
+    own, inner = _split(_inside(node))
+    cells: set[str] = set()
+    for each in inner:
+        inlined = isinstance(each, tree.Comprehension) and each.kind != "generator"
+        if isinstance(each, tree.Comprehension) and inlined and inline_comprehensions:
+            cells |= scope_of(each, True).cells - _own_names(each)
+        else:
+            cells |= free_names(each)
+    yields = any(isinstance(each, tree.Suspend) and each.kind != "await" for each in own)
+    return Scope(frozenset(cells), yields)

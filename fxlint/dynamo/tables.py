@@ -1,0 +1,178 @@
+"""What we know of torch and of Python's library, as far as it bears on a graph's inputs."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from fxlint.dynamo.profiles import Behaviour
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+@cache
+def _signatures() -> dict[str, str]:
+    with open(os.path.join(os.path.dirname(__file__), "signatures.txt"), encoding="utf-8") as file:
+        return dict(line.split() for line in file if not line.startswith("#"))
+
+
+def signature(name: str) -> str | None:
+    """What an operator's positions take; signatures.txt explains the letters."""
+    return _signatures().get(name.replace("torch.nn.functional.", "F.").removeprefix("torch."))
+
+
+@cache
+def tensor_keywords() -> frozenset[str]:
+    """The keywords under which some operator takes a tensor."""
+    return frozenset(_signatures()["="].split(","))
+
+
+def is_tensor_member(name: str) -> bool:
+    return f"Tensor.{name}" in _signatures()
+
+
+# Members of a tensor that lists, dicts, strings, modules or configurations often have too.
+AMBIGUOUS_MEMBERS = _words(
+    "to cuda cpu half float double bfloat16 type device dtype training split values items index "
+    "count sort copy get size dim data name names apply mean std norm min max sum sample mode "
+    "requires_grad_ register_hook resize real imag add update shape_ log align_to softmax"
+)
+
+# Reading these places a tensor, but adds no operation, so the tensor can still be dropped.
+METADATA_ATTRIBUTES = {
+    "shape": "shape",
+    "ndim": "number",
+    **dict.fromkeys(_words("dtype device layout grad grad_fn names itemsize"), "object"),
+    **dict.fromkeys(
+        _words(
+            "requires_grad is_cuda is_cpu is_meta is_mps is_xpu is_sparse is_quantized is_nested "
+            "is_leaf is_mkldnn"
+        ),
+        "number",
+    ),
+}
+METADATA_METHODS = _words(
+    "size stride dim ndimension numel nelement element_size is_contiguous is_floating_point "
+    "is_complex get_device storage_offset"
+)
+METADATA_FUNCTIONS = _words("torch.numel torch.is_floating_point torch.is_complex")
+TENSOR_ATTRIBUTES = _words("T mT H mH data real imag values indices")
+
+BOOLEAN_RESULTS = _words(
+    "bool eq ne lt le gt ge isnan isinf isfinite isclose isin any all logical_and logical_or "
+    "logical_not logical_xor"
+)
+INTEGER_RESULTS = _words("long int arange argmax argmin argsort randint randperm searchsorted")
+# These give the elements of their first argument, so a mask stays one.
+REARRANGING = _words(
+    "view reshape flatten squeeze unsqueeze expand expand_as repeat transpose permute t clone "
+    "contiguous detach cpu cuda flip tril triu"
+)
+TUPLE_RESULTS = _words(
+    "chunk split unbind tensor_split meshgrid broadcast_tensors topk sort max min var_mean "
+    "std_mean svd qr eigh eig slogdet lstsq"
+)
+
+# Functions and methods, by their last name, whose result's shape or value depends on data.
+DATA_DEPENDENT = _words(
+    "item tolist nonzero argwhere unique unique_consecutive masked_select bincount equal allclose "
+    "is_nonzero backward ctc_loss"
+)
+BREAKING_METHODS = {
+    "data_ptr": Behaviour.DATA_POINTER_BREAKS,
+    "requires_grad_": Behaviour.REQUIRES_GRAD_BREAKS,
+}
+BREAKING_FUNCTIONS = _words(
+    "builtins.print builtins.open builtins.input builtins.breakpoint builtins.eval builtins.exec "
+    "torch._dynamo.graph_break torch.manual_seed torch.seed torch.save torch.load "
+    "torch.autograd.grad torch.autograd.backward torch.Generator torch.nn.Parameter "
+    "torch.nn.parameter.Parameter torch.cuda.empty_cache copy.deepcopy warnings.warn"
+)
+BREAKING_PACKAGES = _words("time logging pdb datetime subprocess gc")
+LOGGING_METHODS = _words("debug info warning warn error critical exception warning_once log")
+
+DISABLING_DECORATORS = _words(
+    "torch.compiler.disable torch._dynamo.disable torch._dynamo.decorators.disable "
+    "torch._disable_dynamo"
+)
+WRAPPING_DECORATORS = _words("no_grad enable_grad inference_mode autocast set_grad_enabled")
+COMPILERS = _words("torch.compile torch.compiler.compile torch.jit.script")
+IN_GRAPH_DECORATORS = _words(
+    "torch.compiler.allow_in_graph torch._dynamo.allow_in_graph torch.library.custom_op"
+)
+
+# Functions that Dynamo answers itself while it traces.
+CONSTANT_FUNCTIONS: dict[str, object] = {
+    **dict.fromkeys(
+        _words(
+            "torch.compiler.is_compiling torch._dynamo.is_compiling torch._utils.is_compiling "
+            "torch.compiler.is_dynamo_compiling torch._dynamo.external_utils.is_compiling"
+        ),
+        True,
+    ),
+    **dict.fromkeys(
+        _words(
+            "torch.jit.is_scripting torch.jit.is_tracing torch.onnx.is_in_onnx_export "
+            "torch.compiler.is_exporting torch._C._get_tracing_state "
+            "torch.overrides.has_torch_function torch.overrides.has_torch_function_unary "
+            "torch.overrides.has_torch_function_variadic"
+        ),
+        False,
+    ),
+}
+CONSTANTS: dict[str, object] = {
+    "typing.TYPE_CHECKING": False,
+    "math.pi": 3.141592653589793,
+    "math.e": 2.718281828459045,
+    "math.inf": float("inf"),
+    "torch.pi": 3.141592653589793,
+    "torch.inf": float("inf"),
+}
+
+# Top-level torch functions that put nothing in the graph.
+QUERY_PREFIXES = ("is_", "get_", "set_", "are_", "_check", "_assert", "use_")
+QUERY_FUNCTIONS = _words(
+    "finfo iinfo device Size dtype no_grad enable_grad inference_mode autocast promote_types "
+    "result_type can_cast broadcast_shapes typename"
+)
+OPERATOR_NAMESPACES = (
+    "torch.nn.functional.", "torch.linalg.", "torch.fft.", "torch.special.", "torch.ops.",
+    "torch.Tensor.", "torch._C._nn.", "torch.functional.", "torch.autograd.Variable",
+)  # fmt: skip
+# These are traced through, and meet their arguments in order.
+IN_ORDER_NAMESPACES = ("einops.", "torch.distributions.", "numpy.", "torch.nn.init.")
+# `f(function, *args)` places the arguments in order, then traces `function(*args)`.
+CHECKPOINTS = _words("torch.utils.checkpoint.checkpoint")
+# `f(function)` gives a function that does the same.
+TRANSFORMS = _words("torch.vmap torch.func.vmap functorch.vmap")
+# Library modules whose functions Dynamo folds or traces, with no effect on the inputs.
+HARMLESS_PACKAGES = _words(
+    "builtins math operator itertools functools collections typing typing_extensions abc enum "
+    "contextlib dataclasses inspect re os sys types numbers string importlib packaging copy"
+)
+
+TENSOR_CLASSES = _words(
+    "torch.Tensor torch.FloatTensor torch.LongTensor torch.BoolTensor torch.IntTensor "
+    "torch.DoubleTensor torch.HalfTensor torch.ByteTensor torch._tensor.Tensor"
+)
+PARAMETER_CLASSES = _words("torch.nn.Parameter torch.nn.parameter.Parameter torch.nn.Buffer")
+# Methods of nn.Module that hand back the module.
+CHAINING_METHODS = _words("to cuda cpu half float double bfloat16 eval train requires_grad_ apply")
+REGISTERING_METHODS = _words("register_buffer register_parameter add_module register_module")
+MODULE_MEMBERS = _words(
+    "modules named_modules children named_children named_parameters named_buffers state_dict "
+    "get_submodule _modules _parameters _buffers __dict__"
+)
+# Bases that add nothing to a class.
+EMPTY_BASES = _words(
+    "builtins.object abc.ABC typing.Generic typing.Protocol typing.NamedTuple "
+    "torch.autograd.Function torch.autograd.function.Function"
+)
+
+OPERATOR_SYMBOLS = {
+    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
+    "matmul": "@", "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>",
+    "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!=",
+}  # fmt: skip
