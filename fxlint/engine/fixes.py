@@ -16,9 +16,10 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 
 def applicable(finding: Finding, unsafe: bool, paths: Container[str] | None = None) -> Fix | None:
     """The fix to apply, a safe one first. It may edit only `paths`, if those are given."""
+    failed = {c.title for each in finding.confirm for c in each.fixes if c.held is False}
     for fix in sorted(finding.fixes, key=lambda fix: not fix.safe):
         within = paths is None or all(edit.path in paths for edit in fix.edits)
-        if fix.edits and within and (fix.safe or unsafe):
+        if fix.edits and within and (fix.safe or unsafe) and fix.title not in failed:
             return fix
     return None
 

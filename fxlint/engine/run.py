@@ -36,6 +36,8 @@ class Run:
     failing: int
     ignored: int  # by comments
     fixed: int
+    # The findings that were compiled and then fixed, each with only the fix that was made.
+    mended: tuple[Finding, ...]
     # Of the failing findings: how many `--fix` would mend, and how many more `--unsafe-fixes`.
     fixable: int
     fixable_unsafely: int
@@ -96,7 +98,11 @@ def run(
             checked = first
             for path in changes:
                 files.replace(path, before.get(path))
-    return _summed_up(batch, scopes, checked, failing(checked), fixer, changes)
+    made = set(fixer.applied if fixer else ())
+    mended = tuple(
+        replace(f, fixes=(fix,)) for f in first.findings if f.confirm for fix in made & {*f.fixes}
+    )
+    return _summed_up(batch, scopes, checked, failing(checked), fixer, changes, mended)
 
 
 def _fails(finding: Finding, settings: Settings) -> bool:
@@ -140,6 +146,7 @@ def _summed_up(
     failing: list[Finding],
     fixer: Fixer | None,
     changes: dict[str, tuple[bytes, bytes]],
+    mended: tuple[Finding, ...],
 ) -> Run:
     targets = tuple(dict.fromkeys(scope.settings.torch for scope in scopes))
     releases = tuple(r for r in RELEASES if any(r in each.releases for each in targets))
@@ -154,6 +161,7 @@ def _summed_up(
         failing=len(failing),
         ignored=checked.ignored,
         fixed=len(fixer.applied) if fixer else 0,
+        mended=mended,
         fixable=sum(fix.safe for fix in offered),
         fixable_unsafely=sum(not fix.safe for fix in offered),
         changes=changes,

@@ -84,23 +84,24 @@ def _details(each: Confirmation, reason: bool = True) -> Iterator[str]:
         yield f"  called in declared order, the graph {outcome}"
     if each.second_size:
         yield f"  at a second size: {each.second_size}"
-    yield from map(_fix, each.fixes)
+    yield from (f"  {_fix(check)}" for check in each.fixes)
 
 
 def _fix(check: FixCheck) -> str:
+    title = check.title[:1].lower() + check.title[1:]
     if check.inputs is None:
-        return f"  the fix could not be tried ({check.title}): {check.reason}"
+        return f"the fix could not be tried ({title}): {check.reason}"
     takes = f"the graph takes {_listed(check.inputs)}"
     if check.held:
-        return f"  the fix held ({check.title}): {takes}, with the same result"
-    return f"  the fix did not hold ({check.title}): {takes}, and {check.reason}"
+        return f"the fix held ({title}): {takes}, with the same result"
+    return f"the fix did not hold ({title}): {takes}, and {check.reason}"
 
 
-def fixed_lines(findings: Iterable[Finding]) -> list[str]:
-    """For findings that `--fix` has taken out of the report: whether each one's fixes held."""
-    return [
-        f"`{finding.symbol or finding.code}` on torch {each.torch}: {_fix(check).strip()}"
-        for finding in findings
-        for each in finding.confirm
-        for check in each.fixes
-    ]
+def fixed_lines(findings: Iterable[Finding]) -> Iterator[str]:
+    """For findings that `--fix` took out of the report, each with the one fix that was made."""
+    for finding in findings:
+        name = finding.subject.name if finding.subject else finding.code
+        for each in finding.confirm:
+            checks = [check for check in each.fixes if check.title == finding.fixes[0].title]
+            said = _fix(checks[0]) if checks else f"{each.verdict}, so the fix was not tried"
+            yield f"  `{name}` on torch {each.torch}: {said}"

@@ -17,6 +17,10 @@ def _lines(run: Run, style: Style, preview: bool) -> Iterator[str]:
     if run.fixed:
         done = "Would fix" if preview else "Fixed"
         yield f"{done} {count(run.fixed, 'finding')} in {count(len(run.changes), 'file')}."
+    if run.mended:
+        from fxlint.output.confirm import fixed_lines
+
+        yield from map(style, fixed_lines(run.mended))
     if any(finding.confirm for finding in run.report.findings):
         from fxlint.output.confirm import summary
 
