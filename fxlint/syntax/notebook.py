@@ -140,8 +140,8 @@ def _code_cells(content: Any) -> dict[int, str]:
     texts = {}
     for number, cell in enumerate(cells, 1):
         kind, source = _lookup(cell, "cell_type"), _lookup(cell, "source")
-        if not isinstance(kind, str):
-            raise Unreadable(f"cell {number} of the notebook has no `cell_type`")
+        if kind not in ("code", "markdown", "raw", "heading"):
+            raise Unreadable(f"the `cell_type` of cell {number} is not code, markdown or raw")
         if kind != "code" or not _is_python(_lookup(cell, "metadata", "vscode", "languageId")):
             continue
         lines = source if isinstance(source, list) else [source]
