@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fxlint.dynamo.api import predict
     from fxlint.dynamo.prediction import TENSOR, UNKNOWN, Outcome, Prediction
     from fxlint.engine.api import check
+    from fxlint.engine.errors import InternalError, UsageError
     from fxlint.findings import Confirmation, Edit, Finding, Fix, Order, Related, Report, Span
 
 __version__ = "0.1.0"
@@ -22,12 +23,14 @@ __all__ = [
     "Edit",
     "Finding",
     "Fix",
+    "InternalError",
     "Order",
     "Outcome",
     "Prediction",
     "Related",
     "Report",
     "Span",
+    "UsageError",
     "check",
     "predict",
     "runtime",
@@ -36,6 +39,7 @@ __all__ = [
 _HOMES = {
     "check": "engine.api",
     "predict": "dynamo.api",
+    **dict.fromkeys(("InternalError", "UsageError"), "engine.errors"),
     **dict.fromkeys(("TENSOR", "UNKNOWN", "Outcome", "Prediction"), "dynamo.prediction"),
 }
 

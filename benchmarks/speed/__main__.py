@@ -6,6 +6,7 @@ The libraries' sources and the other linters are installed under --work, unless 
 from __future__ import annotations
 
 import argparse
+import compileall
 import random
 import shutil
 import subprocess
@@ -160,6 +161,7 @@ def main() -> int:
     parser.add_argument("--work", type=Path, default=CHECKOUT / ".speed_cache")
     parser.add_argument("--repeat", type=int, default=3, help="runs of each quick command")
     options = parser.parse_args()
+    compileall.compile_dir(CHECKOUT / "fxlint", quiet=1)  # as pip does, and did for the others
     bench = Bench(options.work.resolve(), options.site, options.repeat)
     print("| Run | CPU, s | Wall, s | Peak, MB |\n|---|---|---|---|")
     targets = [target for name in options.only or suites for target in suites[name](bench)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fxlint.engine.documents import read_toml, table
+from fxlint.engine.documents import read_text, read_toml, table
 from fxlint.engine.errors import UsageError
 from fxlint.engine.files import relative
 from fxlint.engine.releases import declared_targets
@@ -90,15 +90,15 @@ class Configuration:
             return _Nearest(file=above.file)  # installed code is not the project's
         prefix = os.path.join(folder, "")
         present = {name for name in _ROOT_MARKS + _WEAK_MARKS if os.access(prefix + name, os.F_OK)}
-        if not present:
-            return above
-        file = above.file
+        file, pyproject = above.file, prefix + "pyproject.toml"
         if "fxlint.toml" in present:
             file = prefix + "fxlint.toml"
-        elif "pyproject.toml" in present and not self._config:
-            file = (
-                file if _section(prefix + "pyproject.toml") is None else prefix + "pyproject.toml"
-            )
+        elif "pyproject.toml" in present and above.root and _is_template(pyproject):
+            present.remove("pyproject.toml")
+        elif "pyproject.toml" in present and not self._config and _section(pyproject) is not None:
+            file = pyproject
+        if not present:
+            return above
         if os.path.exists(prefix + "__init__.py"):
             present.discard("setup.py")  # just a module of that name
         if folder == os.path.expanduser("~"):
@@ -108,6 +108,15 @@ class Configuration:
             folder if present else above.weak_root,
             file,
         )
+
+
+def _is_template(file: str) -> bool:
+    """Whether a file is not TOML and not meant for us, as in test data or a project template."""
+    try:
+        read_toml(file)
+    except UsageError:
+        return "fxlint" not in read_text(file)
+    return False
 
 
 def _section(file: str) -> dict[str, Any] | None:

@@ -101,6 +101,8 @@ class Explainer:
         from fxlint.dynamo.target import find_target
 
         sites = tuple(s for s in self.job.sites if s.subject.name in (name, f"{name}.forward"))
+        if name.startswith("<") and not sites:  # only a compile site gives a lambda a name
+            return None
         made = next((s.construction for s in sites if s.construction and not s.owner), None)
         target = find_target(self.analysis.resolver, module, name, made)
         if target is None:

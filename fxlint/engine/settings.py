@@ -118,9 +118,9 @@ def _switch(value: object, base: str) -> bool:
 
 def _choice(*choices: str) -> Callable[[object, str], str]:
     def read(value: object, base: str) -> str:
-        if value not in choices:
+        if str(value).lower() not in choices:
             raise ValueError(f"expected {', '.join(choices[:-1])} or {choices[-1]}, not {value!r}")
-        return str(value)
+        return str(value).lower()
 
     return read
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from fxlint.dynamo.prediction import Input, Note, Outcome
 from fxlint.dynamo.profiles import describe_releases
 from fxlint.engine.explain import Explanation, Group
 from fxlint.findings import Span
+from fxlint.output.snippet import excerpt
 from fxlint.output.terminal import PLAIN, Style, count, place, width
 
 SHOWN_OUTCOMES = 4
-_QUOTED = 60  # characters of a line of source
+_SHOWN_WEIGHTS = 4  # in a row
 
 # Turns a span of a notebook's joined source into one of its cell.
 Locate = Callable[[Span], Span]
@@ -24,23 +25,40 @@ def render(
     style: Style = PLAIN,
     show_all: bool = False,
 ) -> str:
-    page = _Page(locate, style, None if show_all else SHOWN_OUTCOMES)
+    page = _Page(locate, style, show_all)
     return "\n".join("".join(f"{line}\n" for line in page.function(e)) for e in explanations)
 
 
 class _Page:
-    def __init__(self, locate: Locate, style: Style, most: int | None) -> None:
-        self._locate, self._style, self._most = locate, style, most
+    def __init__(self, locate: Locate, style: Style, show_all: bool) -> None:
+        self._locate, self._style, self._show_all = locate, style, show_all
+        self._most = None if show_all else SHOWN_OUTCOMES
 
     def function(self, explanation: Explanation) -> Iterator[str]:
         style = self._style
         yield style(explanation.name, "strong") + style(explanation.signature)
         yield f" {style('-->', 'frame')} {style(place(self._locate(explanation.span), True))}"
+        yield from self._source(explanation)
         notes = [f"compiled with `{s.backend}` at {self._at(s.span)}" for s in explanation.sites]
         notes += ["sizes are dynamic, as under `dynamic=True`"] * explanation.dynamic
         yield from (f"  {style('=', 'frame')} {style(note)}" for note in notes)
         for group in explanation.groups:
             yield from self._group(group, explanation.span)
+
+    def _source(self, explanation: Explanation) -> Iterator[str]:
+        """The lines of the function that the tables refer to."""
+        outcomes = (
+            o for group in explanation.groups for o in group.prediction.outcomes[: self._most]
+        )
+        nodes = (each.outer for outcome in outcomes for each in outcome.placed)
+        lines = {
+            self._locate(node.span).line: node.piece.source.line(node.span.line)
+            for node in nodes
+            if node.span.path == explanation.span.path
+        }
+        gutter = len(str(max(lines, default=0)))
+        for number in sorted(lines):
+            yield f"{self._style(f'{number:>{gutter}} |', 'frame')} {excerpt(lines[number])}"
 
     def _group(self, group: Group, home: Span) -> Iterator[str]:
         style, outcomes = self._style, group.prediction.outcomes
@@ -56,10 +74,7 @@ class _Page:
             yield style(f"... and {count(folded, 'more case')}; --show-all lists them", "faint")
 
     def _table(self, outcome: Outcome, home: Span) -> Iterator[str]:
-        rows = [("", "declared", "graph input", "placed by")]
-        for index, (declared, placed) in enumerate(zip_longest(outcome.tensors, outcome.placed)):
-            cells = (placed.name, self._why(placed, home)) if placed else ("", "")
-            rows.append((str(index), declared or "", *cells))
+        rows = [("", "declared", "graph input", "placed"), *self._rows(outcome, home)]
         sizes = [max(width(row[column]) for row in rows) for column in range(3)]
         for index, row in enumerate(rows if len(rows) > 1 else ()):
             looks = ("faint", "", "" if row[1] == row[2] else "warning") if index else ["faint"] * 3
@@ -69,12 +84,23 @@ class _Page:
             )
             yield "  ".join(["", *padded, self._style(row[3], "" if index else "faint")]).rstrip()
 
+    def _rows(self, outcome: Outcome, home: Span) -> Iterator[tuple[str, str, str, str]]:
+        def spare(row: tuple[int, tuple[str | None, Input | None]]) -> bool:
+            declared, placed = row[1]
+            return not (self._show_all or declared) and bool(placed and placed.kind == "weight")
+
+        for weights, run in groupby(enumerate(zip_longest(outcome.tensors, outcome.placed)), spare):
+            rows = list(run)
+            shown = rows[:1] if weights and len(rows) > _SHOWN_WEIGHTS else rows
+            for index, (declared, placed) in shown:
+                cells = (placed.name, self._why(placed, home)) if placed else ("", "")
+                yield str(index), declared or "", *cells
+            if len(shown) < len(rows):
+                yield "", "", f"... {len(rows) - 1} more weights", "--show-all lists them"
+
     def _why(self, placed: Input, home: Span) -> str:
-        span = placed.span
-        code = placed.node.piece.source.line(span.line).strip()
-        code = code if len(code) <= _QUOTED else f"{code[: _QUOTED - 3]}..."
-        via = "" if placed.outer is placed.node else f", from {self._at(placed.outer.span, home)}"
-        return f"{self._at(span, home)}: {code}  ({placed.cause.value}{via})"
+        at, outer = self._at(placed.span, home), self._at(placed.outer.span, home)
+        return f"{at}{f', from {outer}' * (at != outer)}: {placed.cause.value}"
 
     def _notes(self, outcome: Outcome) -> Iterator[str]:
         if dropped := [name for name in outcome.tensors if name not in outcome.inputs]:

@@ -27,7 +27,7 @@ def snippet(source: Source, marks: Sequence[Mark], gutter: int, style: Style) ->
     previous = None
     for number in sorted({mark.span.line for mark in marks}):
         if previous and number == previous + 2:
-            yield row(previous + 1, _window(source.line(previous + 1), 0)[0])
+            yield row(previous + 1, excerpt(source.line(previous + 1)))
         elif previous and number > previous + 2:
             yield style("...", "frame")
         previous, line, shown = number, source.line(number), None
@@ -40,6 +40,11 @@ def snippet(source: Source, marks: Sequence[Mark], gutter: int, style: Style) ->
             length = min(width(_visible(line[start:end])), width(text) - indent)
             underline = f"{mark.sign * max(1, length)} {mark.label}".rstrip()
             yield row("", " " * indent + style(underline, mark.look))
+
+
+def excerpt(line: str) -> str:
+    """A line of source, made fit to print."""
+    return _window(line, 0)[0]
 
 
 def _visible(text: str) -> str:

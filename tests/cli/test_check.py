@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-from fxlint.dynamo.predictor import Predictor
 
+from fxlint.dynamo.predictor import Predictor
 from tests.engine.support import EXPOSED, IN_ORDER, MODEL, RUNNER
 
 ESCAPE = "\x1b["
@@ -128,7 +128,7 @@ def test_notebook_is_reported_by_cell_and_fixed(project):
     out = project.run().out
     assert "--> a.ipynb:cell 3:4:5\n  |\n4 | def attend(query, key):" in out
     assert "at a.ipynb:cell 3:12" in out
-    assert "a.ipynb:cell 3:5: return query @ key.T" in project.run("explain", "a.ipynb").out
+    assert "a.ipynb:cell 3:5: read" in project.run("explain", "a.ipynb").out
     assert project.run("--fix").status == 0
     assert "is None" in json.loads(project.read("a.ipynb"))["cells"][2]["source"][4]
 

@@ -3,7 +3,6 @@ import dataclasses
 import pytest
 
 import fxlint
-from fxlint.engine.errors import InternalError
 from fxlint.rules import functions
 from tests.engine.support import EXPOSED, MODEL, RUNNER
 
@@ -52,7 +51,9 @@ def test_internal_error_spares_other_files_and_is_not_cached(project, monkeypatc
                 real(context, on_error) if context.module.name == "b" else 1 / 0
             ),
         )
-        with pytest.raises(InternalError, match=r"internal error in a\.py: ZeroDiv") as raised:
+        with pytest.raises(
+            fxlint.InternalError, match=r"internal error in a\.py: ZeroDiv"
+        ) as raised:
             fxlint.check(".")
     assert [finding.path for finding in raised.value.report.findings] == ["b.py"]
     assert len(fxlint.check(".").findings) == 2

@@ -68,6 +68,12 @@ def test_nearest_file_wins_without_merging(project):
     assert project.report("own/b.py")["torch"] == ["2.4"]
 
 
+def test_a_template_inside_the_project_is_not_a_project(project):
+    project.write({"template/pyproject.toml": "{% if x %}", "template/a.py": MODEL})
+    assert project.files() == ["template/a.py"]
+    assert "not valid TOML" in project.write({"template/pyproject.toml": "[tool.fxlint"}).refusal()
+
+
 def test_config_flag_stands_in_for_the_nearest_file(project):
     project.configure('ignore = ["FXL001"]').write({"a.py": MODEL, "ci.toml": 'fail-on = "low"'})
     assert project.run("--config", "ci.toml").status == 1
