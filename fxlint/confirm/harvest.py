@@ -65,5 +65,5 @@ def harvest(
         raise ConfirmError(f"--run could not start `{command}`{last}")
     if status:
         warn(f"`{command}` {ending(status)}{last}")
-    if not any(folder.glob("*.call")):
+    if not any(file.suffix in (".call", ".error") for file in folder.iterdir()):
         warn(f"`{command}` called none of the functions to be confirmed")

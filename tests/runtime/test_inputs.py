@@ -1,5 +1,7 @@
 import enum
 import inspect
+import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -123,3 +125,11 @@ def test_other_graphs_raise():
         describe_inputs(torch.fx.symbolic_trace(lambda x: x + 1))
     with pytest.raises(TypeError, match="not Linear"):
         describe_inputs(nn.Linear(1, 1))
+
+
+def test_the_examples_in_the_manual():
+    manual = Path(__file__).parents[2] / "docs" / "runtime.md"
+    examples = re.findall(r"```python\n(.*?)```", manual.read_text(encoding="utf-8"), re.DOTALL)
+    assert len(examples) == 2
+    for example in examples:
+        exec(example, {"__name__": "example"})

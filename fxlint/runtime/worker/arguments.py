@@ -5,11 +5,10 @@ from __future__ import annotations
 import ast
 import collections
 import contextlib
-import glob
 import inspect
 import operator
-import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -26,6 +25,7 @@ from .watch import OUTER, Watcher
 
 # How long a script may go on once it has called every function in question.
 _ENOUGH_SECONDS = 10
+_MOST_SAVED = 16
 
 
 class BadExamples(Exception):
@@ -99,21 +99,22 @@ class Sources:
 
     def _harvested(self, target: Target) -> Iterator[Call]:
         def restored(key: int) -> Iterator[Call]:
-            pattern = os.path.join(glob.escape(self.harvest or ""), f"{key}_*.call")
-            for path in sorted(glob.glob(pattern))[:16]:
+            for path in sorted(Path(self.harvest or "").glob(f"{key}_*"))[:_MOST_SAVED]:
                 try:
-                    with time_limit(self.seconds):
-                        call = packing.restore(path)
-                except Exception as error:
-                    problems.append(error)
-                else:
-                    yield call
+                    if path.suffix == ".error":
+                        problems[key] = f"could not be saved: {path.read_text(encoding='utf-8')}"
+                    elif path.suffix == ".call":
+                        with time_limit(self.seconds):
+                            call = packing.restore(str(path))
+                        yield call
+                except (Exception, TooLong) as error:
+                    problems[key] = f"could not be loaded: {in_words(error)}"
 
-        problems: list[Exception] = []
+        problems: dict[int, str] = {}
         if self.harvest:
             yield from self._made(target, "run", restored)
-        if problems:
-            raise Stuck(f"a call could not be loaded: {in_words(problems[0])}")
+        if target.key in problems:
+            raise Stuck(f"a call seen under --run {problems[target.key]}")
 
     def _made(self, target: Target, during: str, calls: Callable[[int], Any]) -> Iterator[Call]:
         """Calls that were seen. Dynamo hides those it inlines, so their callers are run again."""

@@ -40,6 +40,10 @@ _HOPELESS = (OSError, EOFError, ImportError, MemoryError, RecursionError)
 _TORCH = os.path.dirname(torch.__file__)
 
 
+class _Unmet(Exception):
+    """The function ran, but not down the path on which a mismatch is predicted."""
+
+
 class Guesser:
     def __init__(
         self,
@@ -51,6 +55,7 @@ class Guesser:
     ) -> None:
         """`owner` is the class to construct for `self`; `tensors` are known to be tensors."""
         self.function = function
+        self.undecorated = undecorated
         self.owner = owner
         self.scope = getattr(undecorated, "__globals__", {})
         self.parameters = list(inspect.signature(undecorated).parameters.values())[bool(owner) :]
@@ -58,6 +63,7 @@ class Guesser:
         self.instances: dict[str, Any] = {}
         self.choices: dict[Slot, list[Any]] = {}
         self.optional: State = {}
+        self.conditions: list[str] = []  # those that the present search must meet
         self.sizes = [1, 2, 3, SIZE, SIZE, 2 * SIZE, 4 * SIZE]
         for parameter in self.parameters:
             self._plan(parameter, body, parameter.name in tensors)
@@ -83,11 +89,11 @@ class Guesser:
         required = {slot: values[0] for slot, values in self.choices.items()}
         full = {**required, **self.optional}
         plans = [self._meeting(conditions, full) for conditions in wanted if conditions][:4]
-        plans += [(full, {}), *(({**required, k: v}, {}) for k, v in self.optional.items())]
-        plans = [*plans[:8], (required, {})]
+        plans += [(full, {}, []), *(({**required, k: v}, {}, []) for k, v in self.optional.items())]
+        plans = [*plans[:8], (required, {}, [])]
         distinct = list({repr(plan): plan for plan in plans}.values())
         errors = []
-        for state, fixed in distinct:
+        for state, fixed, self.conditions in distinct:
             found = self._search(state, fixed, time.monotonic() + seconds / len(distinct))
             if isinstance(found, Call):
                 yield found
@@ -96,8 +102,8 @@ class Guesser:
         if len(errors) == len(distinct):
             raise Stuck(f"no guessed arguments worked; the best raised {in_words(errors[-1])}")
 
-    def _meeting(self, conditions: list[str], state: State) -> tuple[State, State]:
-        """A start that meets these conditions, and the part of it that must not change."""
+    def _meeting(self, conditions: list[str], state: State) -> tuple[State, State, list[str]]:
+        """A start that meets the conditions, the part of it that must not change, and them."""
         fixed: State = {}
         names = {parameter.name for parameter in self.parameters}
         for condition in conditions:
@@ -127,7 +133,7 @@ class Guesser:
                     state = {**state, slot: met[0]}
                     fixed.update({} if isinstance(met[0], Shape) else {slot: met[0]})
                     break
-        return state, fixed
+        return state, fixed, conditions
 
     def _holds(self, condition: str, state: State) -> bool:
         scope = {p.name: p.default for p in self.parameters if p.default is not p.empty}
@@ -249,7 +255,11 @@ class Guesser:
     def _attempt(self, state: State) -> Call | BaseException:
         try:
             self._call(state).run()
-            return self._call(state)
+            call = self._call(state)
+            scope = {**self.scope, **call.arguments(self.undecorated)} if self.conditions else {}
+            if any(holds(condition, scope) is False for condition in self.conditions):
+                return _Unmet()
+            return call
         except Exception as error:
             if isinstance(error, _HOPELESS) or (cuda.is_the_cause(error) and not cuda.pretending()):
                 raise
@@ -306,6 +316,8 @@ def _build(state: State) -> dict[str, Any]:
 
 def _progress(error: BaseException) -> tuple[int, ...]:
     """How far each frame got. A failure in the constructor comes before any in the function."""
+    if isinstance(error, _Unmet):
+        return (2,)
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     reached = [f.f_lasti for f in frames if not f.f_code.co_filename.startswith(_TORCH)]
     return (all(frame.f_code.co_name != "_instance" for frame in frames), *reached[2:])

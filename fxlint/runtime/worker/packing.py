@@ -25,6 +25,7 @@ from .targets import closure_of, find_code
 
 T = TypeVar("T")
 _PROTOCOL = 4
+_MOST_BYTES = 2**30
 
 
 class Lost:
@@ -38,6 +39,9 @@ def copied(value: T) -> T:
 
 
 def save(value: Any, path: str) -> None:
+    size = sum(tensor.numel() * tensor.element_size() for tensor in tensors_in(value))
+    if size > _MOST_BYTES:
+        raise ValueError(f"its tensors take {size / 2**30:.1f} GB; run a smaller model or batch")
     packer = _Packer(portable=True)
     data = packer.pack(value)
     own = [

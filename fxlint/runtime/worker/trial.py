@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable
 from typing import Any
@@ -105,14 +106,17 @@ class Trial:
         return len(set(map(id, self.tensors.values()))) < len(self.tensors)
 
     def facts(self, conditions: list[str]) -> dict[str, Any]:
-        shown = {
-            k: v for k, v in self.arguments.items() if not (type(v) in (tuple, dict) and not v)
-        }
         function = self.target.undecorated(self.call.function)
         before = self.call.copy().arguments(function)
         scope = {**getattr(function, "__globals__", {}), **before}
+        parameters = inspect.signature(function or self.call.function).parameters
+        shown = [
+            f"{name}={brief(value)}"
+            for name, value in before.items()
+            if name != "self" and brief(value) not in ("[]", "{}", brief(parameters[name].default))
+        ]
         return {
-            "arguments": ", ".join(f"{k}={brief(before[k])}" for k in shown if k != "self"),
+            "arguments": ", ".join(shown),
             "tensors": list(self.tensors),
             "absent": [name for name, value in self.arguments.items() if value is None],
             "aliased": self.aliased,

@@ -113,8 +113,8 @@ class Watcher:
     def _offer(self, key: int, call: Call) -> None:
         kind = getattr(call.function, "__code__", None), call.outline()
         if kind not in self.kinds[key]:
-            self.keep(key, call)
             self.kinds[key].add(kind)
+            self.keep(key, call)
 
 
 def harvest(folder: str) -> None:
@@ -124,9 +124,15 @@ def harvest(folder: str) -> None:
     numbers = itertools.count()
 
     def keep(key: int, call: Call) -> None:
+        from .guard import in_words
         from .packing import save
 
-        save(call, os.path.join(folder, f"{key}_{os.getpid()}_{next(numbers):04}.call"))
+        stem = os.path.join(folder, f"{key}_{os.getpid()}_{next(numbers):04}")
+        try:
+            save(call, f"{stem}.call")
+        except Exception as error:
+            with open(f"{stem}.error", "w", encoding="utf-8") as file:
+                file.write(in_words(error, place=False))
 
     Watcher([target for target in targets if _parses(target)], keep).start()
 

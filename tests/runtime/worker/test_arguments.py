@@ -168,7 +168,7 @@ CONFIRMED = {
     "through_helper": ("x y", "call-site", "x=float32[7]"),
     "Spelled.forward": ("x skip", "call-site", "x=float32[1, 7]"),
     "twice": ("x y", "guess", ""),
-    "optional": ("x mask", "guess", "scale=2.0"),
+    "optional": ("x mask", "guess", "mask=bool"),
     "conv": ("image kernel offset", "guess", ""),
     "lookup": ("table which", "guess", "which=int64"),
     "keyed": ("w b", "guess", "batch={'x': float32"),

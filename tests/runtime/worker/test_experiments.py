@@ -31,7 +31,7 @@ MODEL = textwrap.dedent("""\
         return x + 1
 
     def flagged(x, y, swap=False):
-        return x - y.sin() if swap else x.sin() - y
+        return x - y.sin() if swap and y.dim() == 3 else x.sin() - y
 
     pinned(torch.full([2], 5.0), torch.full([2], 2.0))
     raises(torch.ones(2, 3), torch.ones(3, 4))
@@ -60,7 +60,7 @@ def found(verdicts, root):
         "drops": {"declared": ("x", "unused"), "code": "FXL004"},
         "flagged": {
             "declared": ("x", "y"),
-            "orders": (Order(RELEASES, ("y", "x"), ("swap",), None, True),),
+            "orders": (Order(RELEASES, ("y", "x"), ("swap", "y.dim() == 3"), None, True),),
         },
         **dict.fromkeys(["raises", "same", "mutates", "random"], "x y"),
     }

@@ -1,0 +1,1 @@
+"""How often `--confirm` reaches a verdict, and whether fixes hold, on any torch release."""
