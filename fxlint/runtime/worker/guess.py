@@ -34,6 +34,7 @@ _ATTEMPTS = 6000
 _PATIENCE = 150
 _MOST_ELEMENTS = 1 << 20
 _MOST_WEIGHTS = 100_000_000
+_RANKS = (0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5)
 _DTYPES = (torch.float32, torch.float32, torch.int64, torch.int64, torch.bool, torch.complex64)
 # Other arguments would not help with these.
 _HOPELESS = (OSError, EOFError, ImportError, MemoryError, RecursionError)
@@ -93,7 +94,8 @@ class Guesser:
         plans = [*plans[:8], (required, {}, [])]
         distinct = list({repr(plan): plan for plan in plans}.values())
         errors = []
-        for state, fixed, self.conditions in distinct:
+        for state, fixed, conditions in distinct:
+            self.conditions = conditions
             found = self._search(state, fixed, time.monotonic() + seconds / len(distinct))
             if isinstance(found, Call):
                 yield found
@@ -226,9 +228,7 @@ class Guesser:
         if move < 0.2:
             return shape._replace(dtype=self.random.choice(_DTYPES))
         if move < 0.5:
-            dims = [dims[0] if dims else SIZE] * self.random.choice(
-                (0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5)
-            )
+            dims = [dims[0] if dims else SIZE] * self.random.choice(_RANKS)
         elif move < 0.6:
             dims = list(other.dims[: self.random.choice((1, -1, 9))])
         elif move < 0.7 or not dims:
