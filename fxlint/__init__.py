@@ -38,6 +38,7 @@ __all__ = [
 
 _HOMES = {
     "check": "engine.api",
+    **dict.fromkeys(("InternalError", "UsageError"), "engine.errors"),
     "predict": "dynamo.api",
     **dict.fromkeys(("InternalError", "UsageError"), "engine.errors"),
     **dict.fromkeys(("TENSOR", "UNKNOWN", "Outcome", "Prediction"), "dynamo.prediction"),

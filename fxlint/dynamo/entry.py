@@ -208,7 +208,7 @@ def _inferred(t: Trace, target: Target, param: tree.Parameter, verdicts: Verdict
     if not kinds.may_be_tensor(param, annotation):
         return parameters.unseen(t, param, target.module)
     kind, optional = verdicts[param.name] if verdicts is not None else ("assumed", False)
-    if kind == "other":
+    if kind in ("other", "doubtful"):
         return parameters.unseen(t, param, target.module)
     tensor = Tensor(Slot(param.name, "parameter", evidence=set() if verdicts is None else None))
     if param.default or optional:

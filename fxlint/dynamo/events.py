@@ -49,5 +49,6 @@ class Recording:
     passed: dict[Slot, Condition]  # the tensor parameters as declared, and where each is given
     dynamic: bool
     assumed: tuple[str, ...] = ()
+    doubtful: tuple[str, ...] = ()
     evident: bool = True
     sized: set[Slot] = field(default_factory=set)  # tensors whose sizes the function reads

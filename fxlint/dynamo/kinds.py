@@ -13,6 +13,7 @@ from fxlint.syntax import tree
 _TENSOR = re.compile(r"(?:Float|Long|Bool|Int|Double|Half|Byte|BFloat16)?Tensor(?:Type)?|Parameter")
 _SHAPED = re.compile(r"Float(?:16|32|64)?|Int(?:32|64)?|Bool|Shaped|Num|Real|Integer|Annotated")
 _NUMBERS = frozenset({"int", "float", "bool", "str", "complex", "Literal", "Number", "SymInt"})
+_OTHER_FRAMEWORKS = frozenset({"tf", "tensorflow", "paddle", "ms", "mindspore", "inspect"})
 _ANYTHING = frozenset({"Any", "object", "T", "Self"})
 
 _NOT_TENSOR_NAME = re.compile(
@@ -20,14 +21,15 @@ _NOT_TENSOR_NAME = re.compile(
     r"|length|rate|ratio|prob|dropout|decay|momentum|name|mode|type|fn|func|layer|module|model"
     r"|generator|steps?|count|heads|stride|padding|dilation|groups|factor|threshold|margin"
     r"|reduction|ctx|self|cls)|(?:num|n|is|use|has|return|output|do)_.*"
-    r"|n|p|alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|scaling|temperature|temp|tol|training"
+    r"|n|p|scaling|training"
 )
+_EITHER_NAME = re.compile(r"alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|temperature|temp|tol")
 _TENSOR_NAME = re.compile(
     r"(?:.*_)?(?:masks?|ids|labels?|indices|index|bias|weights?|targets?|logits|states?|tensor"
     r"|embeds?|embeddings?|emb|temb|context|cond|residual|positions|tokens|input|image|x|y)"
 )
 
-Kind = Literal["tensor", "assumed", "other"]
+Kind = Literal["tensor", "assumed", "doubtful", "other"]
 
 
 class Annotation(NamedTuple):
@@ -75,6 +77,8 @@ def _classify(node: ast.expr) -> Annotation:
         return Annotation("unknown")
     last = head.id if isinstance(head, ast.Name) else head.attr
     if _TENSOR.fullmatch(last):
+        if ast.unparse(head).partition(".")[0] in _OTHER_FRAMEWORKS:
+            return Annotation("other")
         trait = {"Bool": "boolean", "Long": "integer", "IntT": "integer"}.get(last[:4])
         return Annotation("tensor", traits=frozenset([trait] if trait else []))
     if last in _NUMBERS or last in _ANYTHING:
@@ -121,13 +125,16 @@ def may_be_tensor(param: tree.Parameter, annotation: Annotation) -> bool:
 
 def judge(param: tree.Parameter, evidence: set[str]) -> Kind:
     name = param.name.lower()
-    named_otherwise = _NOT_TENSOR_NAME.fullmatch(name) and not _TENSOR_NAME.fullmatch(name)
+    named_tensor = _TENSOR_NAME.fullmatch(name)
+    named_otherwise = _NOT_TENSOR_NAME.fullmatch(name) and not named_tensor
     if "tensor" in evidence:
         return "other" if "other" in evidence and named_otherwise else "tensor"
     if "other" in evidence or named_otherwise:
         return "other"
-    if _TENSOR_NAME.fullmatch(name):
-        return (
-            "other" if "items" in evidence and name.endswith(("weights", "states")) else "assumed"
-        )
-    return "other" if "items" in evidence or param.default else "assumed"
+    if "items" in evidence and (name.endswith(("weights", "states")) or not named_tensor):
+        return "doubtful"
+    return (
+        "assumed"
+        if named_tensor or not (param.default or _EITHER_NAME.fullmatch(name))
+        else "doubtful"
+    )

@@ -112,4 +112,5 @@ class Prediction:
     declared: tuple[str, ...]  # the parameters that are tensors in some outcome
     # Those of them that are taken for tensors on little evidence: arithmetic, or their names.
     assumed: tuple[str, ...] = ()
+    doubtful: tuple[str, ...] = ()  # parameters taken for something else, on as little
     evident: bool = True  # whether anything shows that the function computes on tensors

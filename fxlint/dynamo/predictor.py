@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fxlint.dynamo.profiles import DEFAULT_PYTHON
 from fxlint.syntax.limits import deep_recursion
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from fxlint.syntax.outline import Piece
 
 _MAX_REMEMBERED = 512
+
+
+class _Request(NamedTuple):
+    releases: tuple[str, ...]
+    dynamic: bool
+    by_order: bool
+    order_only: bool
 
 
 @dataclass(frozen=True)
@@ -40,15 +47,20 @@ class Predictor:
         *,
         args: Mapping[str, object] | None = None,
         dynamic: bool = False,
+        by_order: bool = False,
         order_only: bool = False,
     ) -> dict[str, Prediction]:
-        """With `order_only`, tracing stops once the parameters' order is settled."""
-        key = (target, tuple(releases), repr(args), dynamic, order_only)
+        """With `by_order`, outcomes that agree on the parameters' order are one.
+
+        `order_only` goes further: tracing stops once that order is settled.
+        """
+        request = _Request(tuple(releases), dynamic, by_order or order_only, order_only)
+        key = (target, request, repr(args))
         if key not in self._answers:
             if len(self._answers) >= _MAX_REMEMBERED:
                 del self._answers[next(iter(self._answers))]
             with deep_recursion():
-                self._answers[key] = self._trace(target, releases, args, dynamic, order_only)
+                self._answers[key] = self._trace(target, request, args)
         return self._answers[key].predictions
 
     def forget(self, changed: Collection[Piece]) -> None:
@@ -68,12 +80,7 @@ class Predictor:
         self._answers.clear()
 
     def _trace(
-        self,
-        target: Target,
-        releases: Sequence[str],
-        args: Mapping[str, object] | None,
-        dynamic: bool,
-        order_only: bool,
+        self, target: Target, request: _Request, args: Mapping[str, object] | None
     ) -> _Answer:
         from fxlint.dynamo import entry, kinds
         from fxlint.dynamo.replay import replay
@@ -81,7 +88,7 @@ class Predictor:
 
         def start() -> Trace:
             trace = Trace(self.resolver, self.python, target.function)
-            trace.dynamic, trace.order_only = dynamic, order_only
+            trace.dynamic, trace.order_only = request.dynamic, request.order_only
             return trace
 
         first = trace = start()
@@ -95,9 +102,12 @@ class Predictor:
         if any(seen - {"arithmetic", "items"} != {"tensor"} for seen in evidence.values()):
             trace = start()
             recording = entry.record(trace, target, args, verdicts)
-        recording.assumed = tuple(name for name, (kind, _) in verdicts.items() if kind == "assumed")
+        recording.assumed, recording.doubtful = (
+            tuple(name for name, (kind, _) in verdicts.items() if kind == wanted)
+            for wanted in ("assumed", "doubtful")
+        )
         recording.evident = len(recording.assumed) < len(recording.passed) or bool(
             re.search(r"\b(?:torch|F|nn)\.", target.function.text)
         )
-        predictions = replay(recording, releases, brief=order_only)
+        predictions = replay(recording, request.releases, request.by_order)
         return _Answer(predictions, first.read | trace.read, first.searches | trace.searches)

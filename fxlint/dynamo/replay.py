@@ -53,6 +53,7 @@ def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[s
                 _Replay(recording, bit).outcomes(brief),
                 tuple(slot.name for slot in recording.passed),
                 recording.assumed,
+                recording.doubtful,
                 recording.evident,
             )
         predictions[release] = alike[key]

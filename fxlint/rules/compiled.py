@@ -1,0 +1,99 @@
+"""A function, with what is known of how it is compiled, and the words for its predictions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from fxlint.dynamo.prediction import Outcome, Prediction
+from fxlint.dynamo.target import Target
+from fxlint.findings import Finding, Order, Related, Risk, Subject
+from fxlint.project.site import CompileSite
+from fxlint.rules import NAMES
+
+_MAX_ORDERS = 8
+_MAX_SITES = 3
+_PASSED = re.compile(r"(\w+) is not None")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    target: Target
+    sites: tuple[CompileSite, ...] = ()
+    listed: bool = False  # under `entry-points`
+    dynamic: bool = False
+    order_relied_on: bool = False
+
+    @property
+    def exposed(self) -> list[CompileSite]:
+        return [site for site in self.sites if site.exposure == "custom"]
+
+    @property
+    def risk(self) -> Risk:
+        return "medium" if self.listed or self.exposed else "low"
+
+    @property
+    def title(self) -> str:
+        name = self.target.name
+        return "this lambda" if name.startswith("<") else f"`{name}`"
+
+    def finding(self, code: str, message: str, declared: tuple[str, ...]) -> Finding:
+        """A finding on the function's name, which points at where it is compiled."""
+        target = self.target
+        sites = {site.span: site for site in self.exposed or self.sites}
+        related = [
+            Related(site.span, f"compiled with `{site.backend}`", underline=False)
+            for site in list(sites.values())[:_MAX_SITES]
+        ]
+        return Finding(
+            target.function.name.span,
+            code,
+            NAMES[code],
+            self.risk,
+            message,
+            symbol=target.name,
+            label=f"declared {listing(declared)}",
+            related=tuple(related),
+            subject=Subject(target.module.path, target.name),
+            declared=declared,
+        )
+
+
+def orders(
+    predictions: Mapping[str, Prediction], is_mismatch: Callable[[Outcome], bool]
+) -> tuple[Order, ...]:
+    """Each release's likeliest outcome and its mismatches, merged where releases agree."""
+    releases: dict[Order, list[str]] = {}
+    for release, prediction in predictions.items():
+        first, *rest = prediction.outcomes
+        kept = {first, *sorted(rest, key=lambda outcome: not is_mismatch(outcome))[:_MAX_ORDERS]}
+        for each in filter(kept.__contains__, prediction.outcomes):
+            order = Order((), each.inputs, each.when, each.reason, is_mismatch(each))
+            releases.setdefault(order, []).append(release)
+    return tuple(
+        Order(tuple(dict.fromkeys(names)), o.inputs, o.when, o.reason, o.mismatch)
+        for o, names in releases.items()
+    )
+
+
+def listing(names: Iterable[str]) -> str:
+    return f"({', '.join(names)})"
+
+
+def series(words: list[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def conditions(when: Iterable[str], declared: tuple[str, ...]) -> str:
+    """Conditions as a clause that starts with a space: " when `mask` is passed"."""
+    passed, others = [], []
+    for condition in when:
+        match = _PASSED.fullmatch(condition)
+        if match and match[1] in declared:
+            passed.append(f"`{match[1]}`")
+        else:
+            others.append(f"`{condition}`")
+    if passed:
+        others.insert(0, f"{series(passed)} {'is' if len(passed) == 1 else 'are'} passed")
+    return f" when {series(others)}" if others else ""

@@ -1,0 +1,111 @@
+"""Choose the functions of a file that are worth a look, and run FXL001 to FXL004 on each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from fxlint.dynamo.target import Target, find_target
+from fxlint.findings import Finding, Span, Subject, at_least
+from fxlint.names.modules import Module
+from fxlint.names.resolve import Defined
+from fxlint.project.site import CompileSite
+from fxlint.rules import inputs_differ_from_signature, reordering
+from fxlint.rules.base import Context
+from fxlint.rules.compiled import Compiled
+from fxlint.syntax.outline import Piece
+
+# Parameters that plainly are no tensors, told without parsing the function.
+_NO_TENSOR = re.compile(
+    r"[*/]|(?:self|cls)$|\w+\s*:\s*(?:Optional\[)?(?:int|float|bool|str|Callable|Type)\b"
+    r"(?!.*Tensor)|\w+\s*=\s*(?!None)",
+    re.DOTALL,
+)
+_NOT_FOR_DYNAMO = re.compile(r"@[\w.]*(?:\.jit|disable|overload|fixture|staticmethod)\b(?!\.)")
+_OTHER_ARRAYS = re.compile(r"\b(?:np|numpy|jnp|jax|tf|mx|paddle|tl|cv2|keras)\.")
+_TORCH = re.compile(r"\b(?:torch|F)\.|(?<!\.)\bTensor\b")
+
+
+@dataclass
+class _Candidate:
+    sites: list[CompileSite] = field(default_factory=list)
+    listed: bool = False
+
+
+def check_functions(
+    context: Context, on_error: Callable[[str, Span, Exception], None]
+) -> list[Finding]:
+    """A function that cannot be parsed or traced goes to `on_error`, and spares the others."""
+    module = context.module
+    candidates: dict[str, _Candidate] = {}
+    if context.options.min_risk == "low":
+        candidates = {piece.qualified_name: _Candidate() for piece in _model_code(module)}
+    for site in context.sites:
+        candidates.setdefault(site.subject.name, _Candidate()).sites.append(site)
+    for name in context.entry_points:
+        name = f"{name}.forward" if f"{name}.forward" in _methods(module) else name
+        candidates.setdefault(name, _Candidate()).listed = True
+    findings: list[Finding] = []
+    for name, candidate in candidates.items():
+        try:
+            findings += _check(context, name, candidate)
+        except Exception as error:
+            named = (p.name_span for p in module.outline.walk() if p.qualified_name == name)
+            on_error(name, next(named, module.source.span(0, 0)), error)
+    return findings
+
+
+def _methods(module: Module) -> set[str]:
+    return {piece.qualified_name for piece in module.outline.walk() if piece.owner}
+
+
+def _model_code(module: Module) -> Iterator[Piece]:
+    """`forward` methods and public functions that could take two tensors."""
+    code = module.outline.code
+    if not ("torch" in code or re.search(r"\bTensor\b|nn\.Module|def forward\b", code)):
+        return
+    for piece in module.outline.walk():
+        if piece.kind != "function":
+            continue
+        wanted = piece.name == "forward" if piece.owner else not piece.name.startswith("_")
+        if not wanted or _NOT_FOR_DYNAMO.search(code, piece.start, piece.name_start):
+            continue
+        if sum(not _NO_TENSOR.match(text) for text in piece.parameter_texts) < 2:
+            continue
+        if _TORCH.search(piece.code) or not _OTHER_ARRAYS.search(piece.code):
+            yield piece
+
+
+def _check(context: Context, name: str, candidate: _Candidate) -> Iterator[Finding]:
+    """The function may be compiled in several ways; the riskiest that shows a fault is reported."""
+    ways = sorted(_ways(context, name, candidate), key=lambda way: way.risk != "medium")
+    ways = [way for way in ways if at_least(way.risk, context.options.min_risk)]
+    found = next(filter(None, (reordering.check(context, way) for way in ways)), None)
+    if found := found or next(filter(None, (reordering.unsure(context, w) for w in ways)), None):
+        yield found
+    if candidate.listed and ways:
+        yield from inputs_differ_from_signature.check(context, ways[0])
+
+
+def _ways(context: Context, name: str, candidate: _Candidate) -> Iterator[Compiled]:
+    resolver, module = context.predictor.resolver, context.module
+    groups: dict[tuple[Subject | None, Span | None, bool], list[CompileSite]] = {}
+    for site in candidate.sites:
+        groups.setdefault((site.owner, site.construction, bool(site.dynamic)), []).append(site)
+    relied_on = any(site.order_relied_on for site in candidate.sites)
+    for (owner, construction, dynamic), sites in groups.items() or [((None, None, False), [])]:
+        target = find_target(resolver, module, name, construction)
+        if target and target.module is module:
+            target = _with_owner(context, target, owner)
+            yield Compiled(target, tuple(sites), candidate.listed, dynamic, relied_on)
+
+
+def _with_owner(context: Context, target: Target, owner: Subject | None) -> Target:
+    if owner is None:
+        return target
+    resolver = context.predictor.resolver
+    cls = resolver.dotted(resolver.loader.file(owner.path), owner.name.split("."))
+    if isinstance(cls, Defined) and cls.piece.kind == "class":
+        return replace(target, owner=cls)
+    return replace(target, construction=None)

@@ -1,0 +1,93 @@
+"""The safe fix: a first statement that has Dynamo meet the parameters in declared order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from fxlint.dynamo.prediction import Outcome, Prediction
+from fxlint.dynamo.target import Target
+from fxlint.findings import Edit, Fix
+from fxlint.syntax import tree
+
+_COMMENT = "# pins the order of the graph's inputs"
+_WIDTH = 88
+
+
+def pin_fix(target: Target, predictions: Iterable[Prediction]) -> Fix | None:
+    """None unless the pinned function is in order in every outcome of every prediction."""
+    predictions = list(predictions)
+    if target.function.name.id == "<lambda>":
+        return None
+    names = _needed(target, predictions)
+    if not names:
+        return None
+    return Fix("Pin the order of the graph's inputs", True, (_edit(target, names),))
+
+
+def _needed(target: Target, predictions: list[Prediction]) -> list[str]:
+    """As few parameters as will do. A pin places them first, and moves nothing else."""
+    outcomes = [outcome for prediction in predictions for outcome in prediction.outcomes]
+    doubtful = set(predictions[0].doubtful)
+    declared = [
+        p.name for p in target.parameters if p.name in {*predictions[0].declared, *doubtful}
+    ]
+
+    def in_order(pins: list[str], outcome: Outcome) -> bool:
+        order = [name for name in outcome.order if name not in pins]
+        # Where a place was guessed, or a parameter may be a tensor after all, it could be anywhere.
+        loose = doubtful | set(outcome.tensors) if outcome.guess else doubtful
+        present = [name for name in declared if name in loose or name in outcome.order]
+        rest = [name for name in present if name not in pins]
+        if present[: len(present) - len(rest)] != [name for name in present if name in pins]:
+            return False
+        return len(rest) < 2 or (order == rest and loose.isdisjoint(rest))
+
+    for count in range(len(declared)):
+        pins = declared[:count]
+        if all(in_order(pins, outcome) for outcome in outcomes):
+            for name in list(pins):
+                fewer = [each for each in pins if each != name]
+                pins = fewer if all(in_order(fewer, outcome) for outcome in outcomes) else pins
+            return pins
+    return []
+
+
+def _edit(target: Target, names: list[str]) -> Edit:
+    source, code, function = target.module.source, target.module.outline.code, target.function
+    first = function.body[0]
+    documented = isinstance(first, tree.ExprStmt) and isinstance(first.value, tree.Constant)
+    statement = function.body[1] if documented and len(function.body) > 1 else first
+    tests = [f"{name} is None" for name in names]
+    pin = f"{_unused_name(function)} = {', '.join(tests)}"
+    # The end of the last token before the statement: of the docstring, or of the header.
+    previous = len(code[: statement.offset].rstrip(" \t\f\n("))
+    start = re.compile(r"[ \t\f]*").match(source.text, code.rfind("\n", 0, statement.offset) + 1)
+    indent = start[0].rpartition("\f")[2] if start else ""
+    line_end = code.find("\n", previous, statement.offset)
+    if line_end >= 0:
+        return Edit(source.span(line_end + 1, line_end + 1), _lines(pin, tests, indent))
+    if documented:  # a docstring and a statement on one line
+        return Edit(source.span(statement.offset, statement.offset), f"{pin}; ")
+    header = source.line(function.name.span.line)
+    indent = header[: len(header) - len(header.lstrip())].rpartition("\f")[2]
+    indent += "\t" if "\t" in indent else "    "
+    return Edit(source.span(previous, statement.offset), f"\n{_lines(pin, tests, indent)}{indent}")
+
+
+def _lines(pin: str, tests: list[str], indent: str) -> str:
+    lines = [f"{pin}  {_COMMENT}"]
+    if len(indent + lines[0]) > _WIDTH:
+        lines = [_COMMENT, pin]
+    if len(indent + pin) > _WIDTH:
+        step = "\t" if "\t" in indent else "    "
+        lines = [_COMMENT, f"{pin.partition(' ')[0]} = (", *(f"{step}{t}," for t in tests), ")"]
+    return "".join(f"{indent}{line}\n" for line in lines)
+
+
+def _unused_name(function: tree.Function) -> str:
+    taken = set(re.findall(r"\w+", function.text))
+    name = "_"
+    while name in taken:
+        name = "_order" if name == "_" else f"_{name}"
+    return name
