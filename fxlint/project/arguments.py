@@ -30,6 +30,7 @@ class Passed:
     text: str
     names: frozenset[str]  # the inputs that it stands for; none if that cannot be told
     sure: bool = True
+    alike: bool = False  # it is not the argument itself, but has its name, shape or data
 
 
 def bind(parameters: list[tree.Parameter], call: Arguments) -> dict[str, Value] | None:
@@ -106,7 +107,7 @@ def identify(
     # A likeness that fits several arguments says nothing about any of them.
     return [
         Passed(each.text, frozenset(), False)
-        if not each.sure and sum(other.names == each.names for other in found) > 1
+        if each.alike and sum(other.names == each.names for other in found) > 1
         else each
         for each in found
     ]
@@ -141,6 +142,7 @@ def _identify(
     if value.name in declared:
         return Passed(text, frozenset({text}))
     alike = [name for name in declared if resembles(value.name or "", name)]
+    sure = not alike
     origin: Value = value
     while not alike and isinstance(origin, Opaque) and origin.parent and origin.parent[1] == LIKE:
         origin = origin.parent[0]
@@ -148,7 +150,11 @@ def _identify(
     if not alike and value.shape and tables:
         known = tables[0].items()
         alike = [names[0] for each, names in known if getattr(each, "shape", None) == value.shape]
-    return Passed(text, frozenset(alike if len(alike) == 1 else ()), False)
+    return (
+        Passed(text, frozenset(alike), sure, True)
+        if len(alike) == 1
+        else Passed(text, frozenset(), False)
+    )
 
 
 def _path(value: Value, table: dict[Value, list[str]], depth: int = 8) -> list[str]:

@@ -163,7 +163,8 @@ def initialise(flow: Flow, instance: Instance) -> None:
 
 def _fill_fields(flow: Flow, instance: Instance, cls: Class, arguments: Arguments) -> None:
     """As a dataclass or a named tuple does."""
-    for position, name in enumerate(_fields(cls)):
+    instance.fields = tuple(_fields(cls))
+    for position, name in enumerate(instance.fields):
         given = arguments.get(position, name) or member(flow, cls, name)
         if given:
             instance.attributes[name] = given

@@ -31,6 +31,7 @@ from fxlint.syntax import tree
 if TYPE_CHECKING:
     from fxlint.project.flow import Flow
 
+MAX_COMPILATIONS = 4
 _ORDERED, _LOWERED = "<declared_order>", "<aot_autograd>"
 _AOT_MODULES = ("aot_module_simplified", "aot_module")
 _COMPILER_KEYWORDS: dict[str, Literal["forward", "backward"]] = {
@@ -155,7 +156,8 @@ def call_compiled(flow: Flow, compiled: Compiled, arguments: Arguments) -> Value
         arguments = worked_out(flow, arguments)
         calls = (call for each in peers(dynamo.compiled, compiled) for call in each.calls)
         earlier = next((c for c in calls if _differ(_sizes(c), _sizes(arguments))), None)
-        if not compiled.captures or (earlier and not compiled.captures[-1].earlier):
+        known = [_guards(each.call) for each in compiled.captures if each.earlier or not earlier]
+        if _guards(arguments) not in known and len(compiled.captures) < MAX_COMPILATIONS:
             compile_graph(flow, compiled, arguments, earlier)
     compiled.calls.append(arguments)
     return Opaque(arguments.node, tensor=True)
@@ -207,6 +209,14 @@ def _sizes(arguments: Arguments) -> list[object]:
     ]
 
 
+def _guards(arguments: Arguments | None) -> list[object]:
+    """What makes Dynamo compile again, sizes apart: other constants, or other arguments."""
+    given = contents(arguments.values()) if arguments else ()
+    return [
+        each if isinstance(each, Const) and type(each.value) is not int else None for each in given
+    ]
+
+
 def _differ(a: list[object], b: list[object]) -> bool:
     return any(None not in pair and pair[0] != pair[1] for pair in zip(a, b, strict=False))
 
@@ -251,6 +261,7 @@ def run(flow: Flow, backend: Value, capture: Capture, node: tree.Node) -> None:
         for returned in options(flow.call(each, arguments, always=True)):
             if isinstance(returned, Output) and returned.node:
                 returned.capture.unwrapped.append(returned.node)
+    capture.finished = True
     dynamo.compiling, dynamo.running, flow.protected, flow.loops = saved
 
 

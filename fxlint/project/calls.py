@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from fxlint.names.modules import External
@@ -13,10 +14,9 @@ from fxlint.project import (
     graphs,
     inputs,
     library,
-    namespaces,
     positions,
 )
-from fxlint.project.capture import NODES, Body, Field, Graph, Item, Output, Tracked
+from fxlint.project.capture import Body, Field, Graph, Item, Output, Tracked
 from fxlint.project.compiled import Compiled
 from fxlint.project.values import (
     LIKE,
@@ -85,6 +85,12 @@ def call(flow: Flow, callee: Value, arguments: Arguments, always: bool) -> Value
 
 def _either(flow: Flow, callee: Either, arguments: Arguments, always: bool) -> Value:
     candidates = [each for each in callee.options if each != NONE]
+    if all(isinstance(each, Method) for each in candidates):  # a test of the input may have chosen
+        given = [
+            each if isinstance(each, Many) else inputs.anonymous(each)
+            for each in arguments.positional
+        ]
+        arguments = Arguments(arguments.node, given, arguments.keywords)
     kept = [each for each in candidates if isinstance(each, Graph)]
     if len({graph.capture for graph in kept}) > 1:
         for graph in kept:
@@ -116,23 +122,18 @@ def _matter(arguments: Arguments) -> bool:
     )
 
 
-def is_hot(flow: Flow, function: Function) -> bool:
+def _is_hot(flow: Flow, function: Function) -> bool:
     definition = function.definition
     if not isinstance(definition, Piece):
         return function.name.rpartition(".")[2] != "forward"  # it is parsed already
-    if function.name in flow.words.leads:
-        return True
-    return flow.words.find(namespaces.visible(definition), definition.source.text)
+    return function.name in flow.words.leads or flow.words.marks(definition)
 
 
 def _function(flow: Flow, function: Function, arguments: Arguments, always: bool) -> Value:
     dynamo = flow.dynamo
     if not (dynamo.compiling or dynamo.running):
         dynamo.eager_calls.append((function, arguments))
-    # Once a graph has been stored, any function may fetch it.
-    kept = not dynamo.compiling and any(capture.kept for capture in dynamo.captures)
-    near = kept and (len(flow.frames) < 6 or function.scope.module is flow.home)
-    if not (always or near or _matter(arguments) or is_hot(flow, function)):
+    if not (always or _matter(arguments) or _is_hot(flow, function) or _may_fetch(flow, function)):
         return _put_off(flow, function, arguments)
     try:
         node = function.node
@@ -142,6 +143,18 @@ def _function(flow: Flow, function: Function, arguments: Arguments, always: bool
     if active > 1 or len(flow.frames) > MAX_DEPTH:
         return graphs.unknown_call(flow, None, arguments)
     return _enter(flow, function, arguments)
+
+
+def _may_fetch(flow: Flow, function: Function) -> bool:
+    """Once a graph has been stored, a function close by may fetch it from a global."""
+    if flow.dynamo.compiling or flow.steps > flow.budget // 4:
+        return False
+    module = function.scope.module
+    return any(
+        len(flow.frames) < 4 or module is flow.home or module.path in each.compiled.backend.place
+        for each in flow.dynamo.captures
+        if each.kept
+    )
 
 
 def _enter(flow: Flow, function: Function, arguments: Arguments) -> Value:
@@ -154,8 +167,7 @@ def _enter(flow: Flow, function: Function, arguments: Arguments) -> Value:
         flow.execute(node.body)
     if len(frame.returned) > 1:
         # What held on the way to the last return does not hold for the caller.
-        for key in list(flow.facts):
-            flow.put(flow.facts, key, facts.get(key, NODES))
+        flow.restore(facts)
     if frame.yielded.items:
         managed = function.decorated("contextmanager")
         return element(frame.yielded.items[0]) if managed else frame.yielded
@@ -179,7 +191,7 @@ def bind(flow: Flow, function: Function, arguments: Arguments) -> dict[str, Valu
         if not given or (isinstance(given[0], Many) and param.name in keywords):
             break
         if isinstance(given[0], Many):
-            bound |= _spread(function, named[number:], given[0], keywords)
+            bound |= _spread(flow, function, named[number:], given[0], keywords)
             if given[0].over:
                 given[0] = positions.remainder(given[0]).items[0]
             break
@@ -197,18 +209,49 @@ def bind(flow: Flow, function: Function, arguments: Arguments) -> dict[str, Valu
             default = _default(flow, function, param)
             if unknown and is_open(unknown):
                 # Callers are followed in their turn, and here the default speaks for the rest.
-                bound[param.name] = join([*filter(None, [default]), _open(param)])
+                bound[param.name] = join([*filter(None, [default]), _open(flow, function, param)])
             else:
                 bound[param.name] = default if default and not unknown else Opaque(param)
     return bound
 
 
-def _open(param: tree.Parameter) -> Opaque:
-    return Opaque(param, open=True, name=param.name)
+def _open(flow: Flow, function: Function, param: tree.Parameter) -> Opaque:
+    """A parameter that no visible caller fills in. Its annotation or pytest may still tell."""
+    value = Opaque(param, open=True, name=param.name)
+
+    def compute() -> Value:
+        with flow.within(function.scope):
+            cases = [_parametrized(flow, each, param.name) for each in function.node.decorators]
+            if any(cases):
+                return join(filter(None, cases))
+            cls = flow.evaluate(param.annotation) if param.annotation else None
+        if not isinstance(cls, Class):
+            return value
+        return Instance(cls, pending=attributes.open_arguments(param), open=True)
+
+    if param.annotation or function.node.decorators:
+        value.compute = compute
+    return value
+
+
+def _parametrized(flow: Flow, decorator: tree.Expr, name: str) -> Value | None:
+    if not isinstance(decorator, tree.Call) or not decorator.func.text.endswith("parametrize"):
+        return None
+    names = re.findall(r"\w+", decorator.args[0].text) if len(decorator.args) > 1 else []
+    if name not in names:
+        return None
+    rows = join(map(element, containers.items(flow, flow.force(flow.evaluate(decorator.args[1])))))
+    return (
+        rows if len(names) == 1 else containers.subscript(flow, rows, names.index(name), decorator)
+    )
 
 
 def _spread(
-    function: Function, params: list[tree.Parameter], many: Many, keywords: dict[str, Value]
+    flow: Flow,
+    function: Function,
+    params: list[tree.Parameter],
+    many: Many,
+    keywords: dict[str, Value],
 ) -> dict[str, Value]:
     """Bind named parameters to a sequence of unknown length."""
     params = [param for param in params if param.name not in keywords]
@@ -217,7 +260,9 @@ def _spread(
         return positions.parameters(many, function.node, params)
     if many.source:
         return {p.name: many.source.part(f"[{i}]") for i, p in enumerate(required)}
-    return {p.name: _open(p) if is_open(many.value) else Opaque(p) for p in required}
+    return {
+        p.name: _open(flow, function, p) if is_open(many.value) else Opaque(p) for p in required
+    }
 
 
 def _default(flow: Flow, function: Function, param: tree.Parameter) -> Value | None:
@@ -231,7 +276,7 @@ def _construct(flow: Flow, cls: Class, arguments: Arguments) -> Instance:
     node = arguments.node
     made = node if isinstance(node, tree.Call) else None
     instance = Instance(cls, made, pending=arguments, repeated=bool(flow.loops))
-    if flow.curious or _matter(arguments) or cls.name in flow.words.classes:
+    if flow.curious or _matter(arguments) or cls.name in flow.words.heads:
         attributes.initialise(flow, instance)
     return instance
 

@@ -32,8 +32,12 @@ class Pick:
     positions: dict[int, str | None] = field(default_factory=dict)
     counts: range | None = None  # how many inputs the code can take
     bound: Count | None = None
-    # What is asked of the input: nothing yet, what any tensor could answer, or more.
-    use: Literal["none", "tensor", "identity"] = "identity"
+    # What is asked of each position: what any tensor could answer, or more. Passing on is nothing.
+    uses: dict[int, Literal["tensor", "identity"]] = field(default_factory=dict)
+
+    def use_all(self) -> Pick:
+        self.uses = dict.fromkeys(self.positions, "identity")
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class Replay:
 
     graph: Graph
     arguments: Arguments
+    conditional: bool
 
 
 @dataclass(eq=False)
@@ -60,6 +65,7 @@ class Capture:
     unwrapped: list[tree.Node] = field(default_factory=list)
     replays: list[Replay] = field(default_factory=list)
 
+    finished: bool = False  # the backend and its callable have run
     kept: bool = False  # the graph was stored somewhere
     screened: bool = False  # the backend tests all the inputs' types at once
     lengths: set[int] = field(default_factory=set)  # input counts that the backend tests for
@@ -122,6 +128,7 @@ class Test:
     item: Item
     yes: Kinds
     no: Kinds
+    exact: bool = True  # nothing but the kind decides it
 
     @property
     def capture(self) -> Capture:
@@ -137,6 +144,7 @@ class Count:
     capture: Capture | None = None
     kinds: Kinds = INPUTS
     equals: int | None = None  # set once it is compared: the value is then that comparison
+    negated: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fxlint.names.modules import External
 from fxlint.project import inputs, positions
-from fxlint.project.capture import NODES, Count, Field, Graph, Item, Output, Test
+from fxlint.project.capture import INPUTS, NODES, SIZES, Count, Field, Graph, Item, Output, Test
 from fxlint.project.compiled import Compiled
 from fxlint.project.values import (
     NONE,
@@ -18,6 +19,7 @@ from fxlint.project.values import (
     Either,
     Function,
     Instance,
+    Many,
     Opaque,
     Partial,
     Seq,
@@ -31,6 +33,7 @@ from fxlint.syntax import tree
 if TYPE_CHECKING:
     from fxlint.project.flow import Flow
 
+_VERSION = re.compile(r"version|is_torch_|torch_[a-z_]*\d", re.IGNORECASE)
 _OBJECTS = (Function, Class, Partial, Compiled, Graph)
 _COMPARISONS: dict[str, Callable[[Any, Any], object]] = {
     "==": operator.eq,
@@ -61,9 +64,12 @@ def truth(value: Value) -> bool | None:
 def choose(
     flow: Flow, test: tree.Expr, yes: Callable[[], object], no: Callable[[], object]
 ) -> None:
+    guard = bool(_VERSION.search(test.text))
+    flow.version_guards += guard
     flow.frame.tested += 1
     decide(flow, flow.evaluate(test), yes, no)
     flow.frame.tested -= 1
+    flow.version_guards -= guard
 
 
 def decide(
@@ -80,26 +86,35 @@ def decide(
         (yes if holds else no)()
 
     exits = flow.branch(lambda: arm(True), lambda: arm(False))
-    if isinstance(condition, Test):
-        for holds, exit in zip((False, True), exits, strict=True):
-            if exit == "raise" or (exit == "return" and flow.frame.loops):
-                inputs.screen(condition, holds)
+    for holds, exit in zip((False, True), exits, strict=True):
+        stops = exit == "raise" or (exit in ("return", "break") and flow.frame.loops)
+        if isinstance(condition, Test) and stops:
+            inputs.screen(condition, holds)
+        elif isinstance(condition, Count) and exit == "raise":
+            positions.require_length(condition, holds)
 
 
 def as_test(value: Value) -> Value:
-    """The one test that stands for a predicate with several returns."""
+    """A value as a condition. A predicate with several returns is one test."""
+    sizes = value.uniform if isinstance(value, Seq) else value
+    if isinstance(sizes, (Many, Count)) and sizes.kinds & INPUTS == SIZES:
+        capture = sizes.over if isinstance(sizes, Many) else sizes.capture
+        if capture:
+            capture.screened = True
     if isinstance(value, Either):
         tests = [each for each in value.options if isinstance(each, Test)]
         if tests:
             yes = frozenset().union(*(test.yes for test in tests))
-            return Test(tests[0].item, yes, frozenset().union(*(test.no for test in tests)))
+            return Test(tests[0].item, yes, frozenset().union(*(test.no for test in tests)), False)
     return value
 
 
 def negate(value: Value) -> Value:
     value = as_test(value)
     if isinstance(value, Test):
-        return Test(value.item, value.no, value.yes)
+        return replace(value, yes=value.no, no=value.yes)
+    if isinstance(value, Count):
+        return replace(value, negated=not value.negated)
     known = truth(value)
     return Opaque() if known is None else Const(not known)
 
@@ -123,9 +138,10 @@ def boolean(flow: Flow, op: str, operands: list[tree.Expr]) -> Value:
     a = tests[0]
     b = tests[-1] if len(tests) == 2 and tests[-1].item.key == a.item.key else None
     yes, no = (b.yes, b.no) if b else (NODES, NODES)
+    exact = bool(a.exact and b and b.exact)
     if goes_on:
-        return Test(a.item, a.yes & yes, a.no | (a.yes & no))
-    return Test(a.item, a.yes | (a.no & yes), a.no & no)
+        return Test(a.item, a.yes & yes, a.no | (a.yes & no), exact)
+    return Test(a.item, a.yes | (a.no & yes), a.no & no, exact)
 
 
 def compare(flow: Flow, node: tree.Node, left: Value, op: str, right: Value) -> Value:
@@ -160,6 +176,8 @@ def arithmetic(flow: Flow, node: tree.Node, op: str, left: Value, right: Value) 
             return Const(a + b)
         case (Seq() as a, Seq() as b) if op == "+":
             return Seq([*a.items, *b.items][:256], flow.depth)
+        case (External() | Seq(), External()) if op == "|":  # a union of classes
+            return Seq([left, right])
         case (Table() as a, Table() as b) if op == "|":
             return Table(a.entries | b.entries, Seq([*a.rest.items, *b.rest.items]))
         case (Count() as a, Const(int() as b)) if a.of == "inputs" and op == "-" and b > 0:

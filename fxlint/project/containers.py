@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fxlint.project import inputs, positions
-from fxlint.project.capture import Count, Field, Graph, Item, Output, Outputs
+from fxlint.project import attributes, inputs, positions
+from fxlint.project.capture import INPUTS, Count, Field, Graph, Item, Output, Outputs
 from fxlint.project.values import (
     NONE,
     Arguments,
     Const,
     Either,
+    Instance,
     Many,
     Opaque,
     Seq,
@@ -44,6 +45,10 @@ def items(flow: Flow, value: Value) -> list[Value | Many]:
             return list(value.items)
         case Table():
             return _column(value, 0)
+        case Instance():
+            attributes.initialise(flow, value)
+            if value.fields:
+                return [value.attributes.get(name, NONE) for name in value.fields]
         case Outputs():
             return [Many(Output(value.capture, None))]
         case Either():
@@ -113,7 +118,12 @@ def subscript(flow: Flow, value: Value, key: Value | int, node: tree.Node) -> Va
             )
         case Seq():
             return _element(value, index, node)
+        case Instance():
+            return _element(Seq(items(flow, value)), index, node)
         case Table():
+            for known in _column(value, 0)[len(value.entries) :]:
+                if isinstance(name := element(known), Field):
+                    inputs.test_name(name, [index], node)
             return _entry(flow, value, index) or Opaque(node)
         case Outputs():
             return Output(value.capture, node) if isinstance(index, Const) else Opaque(node)
@@ -130,10 +140,12 @@ def _element(sequence: Seq, index: Value, node: tree.Node) -> Value:
     if uniform and uniform.over and (isinstance(position, int) or isinstance(index, Count)):
         return positions.index(uniform, index, node)
     if isinstance(index, Item):
+        if not (uniform and uniform.over) and not index.pick:
+            positions.pair(Many(index, index.capture, INPUTS), sequence, node)
         found = [_at(each, index) for item in sequence.items for each in options(element(item))]
         return join(found)
     if uniform and uniform.over:
-        return join(inputs.anonymous(each) for each in options(uniform.value))
+        return inputs.anonymous(uniform.value)
     if isinstance(position, int):
         if uniform and isinstance(uniform.value, Output):
             return replace(uniform.value, node=node)
@@ -145,7 +157,7 @@ def _element(sequence: Seq, index: Value, node: tree.Node) -> Value:
                 found_at = element(sequence.items[position])
                 return _which(found_at, "last") if position < 0 else found_at
             return _which(element(sequence.items[-1]), "later", Opaque(node))
-    return join(map(element, sequence.items))
+    return inputs.anonymous(join(map(element, sequence.items)))
 
 
 def _at(value: Value, index: Item) -> Value:
@@ -180,7 +192,7 @@ def _entry(flow: Flow, table: Table, key: Value) -> Value | None:
         candidates += table.entries.values()
     # Which of several graphs an unknown key selects cannot be told.
     graphs = {each.capture for each in contents(candidates) if isinstance(each, Graph)}
-    return join(candidates) if candidates and len(graphs) < 2 else None
+    return inputs.anonymous(join(candidates)) if candidates and len(graphs) < 2 else None
 
 
 def cut(flow: Flow, value: Value, ends: list[Value], node: tree.Node) -> Value:
@@ -208,7 +220,10 @@ def store(flow: Flow, holder: Value, key: Value, value: Value) -> None:
         if isinstance(each, Table) and isinstance(key, Const):
             flow.put(each.entries, key.value, value)
         elif isinstance(each, Table):
-            extend(flow, each.rest, [Seq([key, value])])
+            # Only a key that names the input gives one entry for each.
+            named = isinstance(key, Item) or (isinstance(key, Field) and key.name != "device")
+            pair = Seq([key, value])
+            extend(flow, each.rest, [pair if named or not flow.loops else Many(pair)])
         elif isinstance(each, Seq):
             position = constant(key)
             if isinstance(position, int) and -len(each.exact or ()) <= position < len(
@@ -216,7 +231,10 @@ def store(flow: Flow, holder: Value, key: Value, value: Value) -> None:
             ):
                 each.items[position] = value
             elif each.uniform:
-                each.items[0] = replace(each.uniform, value=join([each.uniform.value, value]))
+                old, covered = each.uniform.value, flow.repeated(value)
+                if isinstance(old, Item) and isinstance(key, Item) and covered.over:
+                    old = replace(old, kinds=old.kinds - covered.kinds)
+                each.items[0] = replace(each.uniform, value=join([old, value]))
             else:
                 each.items = [Many(join([*map(element, each.items), value]))]
         elif isinstance(each, Item):
@@ -241,7 +259,7 @@ def update(flow: Flow, table: Table, source: Value) -> None:
 def sequence_method(flow: Flow, sequence: Seq, name: str, arguments: Arguments) -> Value:
     first, node = arguments.get(0), arguments.node
     match name:
-        case "append" | "add" if first:
+        case "append" | "add" | "put" if first:
             inputs.use(first)
             extend(flow, sequence, [first])
         case "extend" | "update" if first:

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from fxlint.names.modules import Module
-from fxlint.names.resolve import Resolver
+from fxlint.names.resolve import Resolver, Symbol
 from fxlint.project import attributes, calls, expressions, namespaces, statements
-from fxlint.project.capture import NODES, Capture, Field, Item, Kinds, Test
+from fxlint.project.capture import NODES, WEIGHTS, Capture, Field, Item, Kinds, Test
 from fxlint.project.compiled import Compiled
 from fxlint.project.values import (
+    LIKE,
     Arguments,
     Either,
     Function,
@@ -33,9 +34,11 @@ if TYPE_CHECKING:
     from fxlint.project.setup import Setup
     from fxlint.project.words import Words
 
-MAX_STEPS = 60_000
 Exit = Literal["return", "raise", "break", "continue"]
 _MILDEST_FIRST: tuple[Exit, ...] = ("continue", "break", "return", "raise")
+# A key among the facts. Any other test in a loop halves its value, and joining the arms mends it:
+# so it is whole just where every input of the loop's kinds gets to.
+_REACH = "reach"
 _MISSING: Any = object()
 
 
@@ -75,6 +78,7 @@ class Dynamo:
 
 class Flow:
     def __init__(self, resolver: Resolver, words: Words, setup: Setup, home: Module) -> None:
+        self.budget = 20_000  # of steps
         self.resolver = resolver
         self.words = words
         self.setup = setup
@@ -83,6 +87,7 @@ class Flow:
         self.dynamo = Dynamo()
         self.scopes: dict[Module, Scope] = {}
         self.definitions: dict[Piece, Value] = {}
+        self.symbols: dict[tuple[Module, str, bool], Symbol | None] = {}
         self.executed: set[Piece] = set()
         self.entered: set[tree.Function] = set()
         self.frames = [Frame(namespaces.module_scope(self, home))]
@@ -105,8 +110,14 @@ class Flow:
 
     def step(self) -> None:
         self.steps += 1
-        if self.steps > MAX_STEPS:
+        if self.steps > self.budget:
             raise OutOfSteps
+
+    def recover(self) -> None:
+        """Make ready for more work, wherever the last of it stopped."""
+        self.steps = self.depth = self.protected = 0
+        self.loops, self._journal, self.frame.exit = [], None, None
+        self.dynamo.compiling = self.dynamo.running = None
 
     def evaluate(self, node: tree.Expr) -> Value:
         self.step()
@@ -153,19 +164,15 @@ class Flow:
         return part
 
     def narrowed(self, value: Value) -> Value:
-        if isinstance(value, Item) and value.key in self.facts:
-            return replace(value, kinds=value.kinds & self.facts[value.key])
-        if isinstance(value, Field) and value.item.key in self.facts:
-            kinds = value.item.kinds & self.facts[value.item.key]
-            return replace(value, item=replace(value.item, kinds=kinds))
-        if isinstance(value, Either) and self.facts:
-            return join(map(self.narrowed, value.options))
-        return value
+        return _narrowed(value, self.facts) if self.facts else value
 
     def assume(self, condition: Value, holds: bool) -> None:
         if isinstance(condition, Test):
             key, kinds = condition.item.key, condition.yes if holds else condition.no
             self.put(self.facts, key, self.facts.get(key, NODES) & kinds)
+        if self.loops and not (isinstance(condition, Test) and condition.exact):
+            half = WEIGHTS if holds else NODES - WEIGHTS
+            self.put(self.facts, _REACH, self.facts.get(_REACH, NODES) & half)
 
     def put(self, mapping: dict[object, Any], key: object, value: object) -> None:
         """Every store goes through here, so that a branch can be undone."""
@@ -177,12 +184,14 @@ class Flow:
         """Run each arm from the present state, then join their stores. Returns how each ended."""
         frame, outer = self.frame, self._journal
         exits: list[Exit | None] = []
+        known: list[dict[object, Kinds]] = []
         stores: dict[tuple[int, object], tuple[dict[object, Any], dict[int, Any]]] = {}
         self.depth += 1
         for number, arm in enumerate(arms):
             journal = self._journal = []
             arm()
             exits.append(frame.exit)
+            known.append(dict(self.facts))
             frame.exit = None
             for mapping, key, old in reversed(journal):
                 _, written = stores.setdefault((id(mapping), key), (mapping, {}))
@@ -201,8 +210,8 @@ class Flow:
                 kinds = [written.get(n, old) for n, exit in enumerate(exits) if not exit]
                 self.put(mapping, key, frozenset().union(*kinds) if kinds else old)
                 continue
-            values = [written.get(n, mapping.get(key, _MISSING)) for n in live]
-            if values := [value for value in values if value is not _MISSING]:
+            ends = [(written.get(n, mapping.get(key, _MISSING)), known[n]) for n in live]
+            if values := [_narrowed(*end) for end in ends if end[0] is not _MISSING]:
                 self.put(mapping, key, join(values))
         if all(exits):
             frame.exit = next(each for each in _MILDEST_FIRST if each in exits)
@@ -226,7 +235,8 @@ class Flow:
             frame.exit = None
 
     def _repeat(self, many: Many, body: Callable[[Value], object]) -> None:
-        before = self.facts.get(many.over, NODES)
+        before = dict(self.facts)
+        self.put(self.facts, _REACH, NODES)
         if many.over:
             self.put(self.facts, many.over, many.kinds)
         self.loops.append(many)
@@ -235,15 +245,23 @@ class Flow:
         self.depth -= 1
         self.loops.pop()
         self.frame.exit = None
-        if many.over:
-            self.put(self.facts, many.over, before)
+        self.restore(before)
+
+    def restore(self, facts: dict[object, Kinds]) -> None:
+        for key in list(self.facts):
+            self.put(self.facts, key, facts.get(key, NODES))
 
     def repeated(self, value: Value) -> Many:
         """The elements that the innermost loop makes, if it makes `value` each time."""
         if not self.loops:
             return Many(value)
         loop = self.loops[-1]
-        return Many(value, loop.over, self.facts.get(loop.over, loop.kinds), loop.origin)
+        if self.facts.get(_REACH, NODES) != NODES:
+            return Many(value)
+        source = None
+        if isinstance(value, Opaque) and not loop.over:  # so that `*args` is known again
+            source = loop.source if value.parent == (loop.value, LIKE) else Opaque(open=value.open)
+        return Many(value, loop.over, self.facts.get(loop.over, loop.kinds), loop.origin, source)
 
     @contextmanager
     def within(self, scope: Scope, function: Function | None = None) -> Iterator[Frame]:
@@ -262,3 +280,14 @@ class Flow:
             yield
         finally:
             self._journal, self.loops, self.depth = saved
+
+
+def _narrowed(value: Value, facts: dict[object, Kinds]) -> Value:
+    if isinstance(value, Item) and value.key in facts:
+        return replace(value, kinds=value.kinds & facts[value.key])
+    if isinstance(value, Field) and value.item.key in facts:
+        item = replace(value.item, kinds=value.item.kinds & facts[value.item.key])
+        return replace(value, item=item)
+    if isinstance(value, Either):
+        return join(_narrowed(each, facts) for each in value.options)
+    return value

@@ -98,18 +98,24 @@ def call(flow: Flow, graph: Graph, arguments: Arguments) -> Value:
     if graph.boxed and isinstance(box := arguments.get(0), Seq):
         arguments = Arguments(arguments.node, box.items)
     items = [each for each in contents(given) if isinstance(each, Item)]
-    for item in items:
-        inputs.use(item)
+    for position, each in enumerate(arguments.positional):
+        in_place = (position, position - len(arguments.positional))
+        if isinstance(each, Item) and (each.position not in in_place or each.copied):
+            inputs.use(each)
     if flow.dynamo.running:
         capture.frozen += [(arguments.node, item) for item in _stale(given, items)]
-    if not items:
-        capture.replays.append(Replay(graph, arguments))
+    if not items and not flow.version_guards:
+        capture.replays.append(Replay(graph, arguments, flow.depth > len(flow.loops)))
     return Outputs(capture)
+
+
+def _is_runtime(value: Value) -> bool:
+    return isinstance(value, Item) and value.role == "runtime"
 
 
 def _stale(given: list[Value], items: list[Item]) -> list[Item]:
     """The example inputs that stand in for this call's own weights."""
-    if any(item.role == "runtime" for item in items):
+    if any(map(_is_runtime, items)):
         return inputs.example_weights(given)
     return [item for item in items if item.role == "example" and "weight" in item.kinds]
 
@@ -125,8 +131,11 @@ def unknown_call(flow: Flow, name: str | None, arguments: Arguments) -> Value:
     for each in contents(given, 2):
         if isinstance(each, (Graph, Body)) and not harmless:
             each.capture.handed_over = each.capture.handed_over or node
-    if flow.dynamo.running and not harmless:
-        flow.dynamo.running.frozen += [(node, item) for item in inputs.example_weights(given)]
+    if last == "_foreach_copy_" and flow.dynamo.running:
+        flow.dynamo.running.refreshed = True
+    running = flow.dynamo.running
+    if running and not harmless and any(_is_runtime(each) for each in contents(given)):
+        running.frozen += [(node, item) for item in inputs.example_weights(given)]
     for each in given:
         if isinstance(each, Field) and package == "re":
             inputs.test_name(each, given, node)

@@ -32,6 +32,7 @@ from fxlint.project.values import (
     Value,
     constant,
     contents,
+    join,
     options,
 )
 from fxlint.syntax import tree
@@ -68,20 +69,23 @@ def use(value: Value) -> None:
     """The value goes somewhere where it matters which input it is."""
     for each in options(value):
         if isinstance(each, Item) and each.pick and each.role != "node":
-            each.pick.use = "identity"
+            each.pick.uses[each.position] = "identity"
 
 
 def anonymous(value: Value) -> Value:
     """An input chosen in a way that we cannot follow, and so trust."""
-    return replace(value, kinds=value.kinds & TENSORS) if isinstance(value, Item) else value
+    return join(
+        replace(each, kinds=each.kinds - SIZES) if isinstance(each, Item) else each
+        for each in options(value)
+    )
 
 
 def as_tensor(flow: Flow, item: Item, node: tree.Node) -> None:
     if "size" in item.kinds and item.kinds != SIZES and not flow.protected:
-        if not item.pick:
+        if item.pick:
+            item.pick.uses.setdefault(item.position, "tensor")
+        elif not item.capture.finished:
             item.capture.tensor_uses.append(node)
-        elif item.pick.use == "none":
-            item.pick.use = "tensor"
 
 
 def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
@@ -93,11 +97,12 @@ def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
         use(item)
         return Opaque(node)
     as_tensor(flow, item, node)
-    if name in _SHARED:
+    if name in _SHARED and not (name == "dtype" and item.pick and "size" in item.kinds):
         return Field(item, "device")
     if name == "requires_grad":
-        return Test(item, WEIGHTS, INPUTS)
-    use(item)
+        return Test(item, WEIGHTS, INPUTS - WEIGHTS)
+    if name not in ALIASES:
+        use(item)
     if name in ("data", "T"):
         return item
     if name in ALIASES | COPIES | _DERIVED or name in ("copy_", "data_ptr", "set_"):
@@ -107,7 +112,7 @@ def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
 
 def _node_attribute(item: Item, name: str) -> Value:
     if item.pick and name in ("name", "target", "meta", "users"):
-        item.pick.use = "identity"
+        item.pick.uses[item.position] = "identity"
     match name:
         case "op" | "meta" | "type":
             return Field(item, name)
@@ -146,6 +151,8 @@ def method(flow: Flow, receiver: Item | Field, name: str, arguments: Arguments) 
             return Opaque(node)
         if name in _TEXT_TESTS:
             test_name(receiver, arguments.values()[:1], node)
+        if name in ("startswith", "endswith"):
+            return trusted(receiver.item)
         return receiver if name in ("lower", "upper", "casefold", "strip") else Opaque(node)
     if receiver.role == "node":
         moved = [receiver, *(each for each in arguments.values() if isinstance(each, Item))]
@@ -177,7 +184,7 @@ def test_name(field: Field, patterns: list[Value], node: tree.Node) -> None:
 
 def trusted(item: Item) -> Test:
     """A test that we cannot read may well be a type test, whichever way it comes out."""
-    return Test(item, TENSORS | OPERATIONS, TENSORS | OPERATIONS)
+    return Test(item, TENSORS | OPERATIONS, TENSORS | OPERATIONS, exact=False)
 
 
 def _kind_test(item: Item, kinds: Kinds) -> Test:
@@ -193,7 +200,10 @@ def instance_test(value: Value, classes: Value) -> Value | None:
             names = [c.name.rpartition(".")[2] if isinstance(c, External) else "" for c in leaves]
             if not all(name in _CLASSES for name in names):
                 return trusted(each)
-            return _kind_test(each, frozenset().union(*(_CLASSES[name] for name in names)))
+            # A size is a SymInt among the examples, and an int at run time.
+            missed = "int" if each.role == "example" else "SymInt"
+            kinds = (_CLASSES[name] for name in names if name != missed)
+            return _kind_test(each, frozenset().union(*kinds))
     return None
 
 
@@ -222,9 +232,9 @@ def compare(node: tree.Node, mine: Item | Field, op: str, other: Value, left: bo
     if aspect == "name":
         test_name(Field(item, "name"), [other], node)
         calls = any(isinstance(each, External) for each in contents([other]))
-        return Test(item, OPERATIONS, NODES) if calls else Opaque(node)
+        return Test(item, OPERATIONS, NODES) if calls else trusted(item)
     if aspect == "type":
-        return instance_test(replace(item, role="example"), other) or Opaque(node)
+        return instance_test(item if item.role != "node" else mine, other) or Opaque(node)
     if aspect in ("device", "meta") or other == NONE:
         return Opaque(node)
     if item.role == "index":

@@ -88,7 +88,9 @@ class Case:
         """Whether code that this run did not see may compile or call it otherwise."""
         given = [value for call in self.calls for value in call.values()]
         original = self.compiled.original
-        return not self.calls or not original or is_open(original, *given)
+        instance = self.compiled.instance
+        unseen = not self.calls or bool(instance and instance.open)
+        return unseen or not original or is_open(original, *given)
 
     @cached_property
     def sizes(self) -> Literal["never", "maybe", "surely"]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from fxlint.names.modules import External
 from fxlint.project import attributes, conditions, containers, graphs, inputs, positions, settings
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from fxlint.project.flow import Flow
 
 Handler = Callable[["Flow", Arguments], "Value | None"]
+_H = TypeVar("_H", bound=Handler)
 _HANDLERS: dict[str, Handler] = {}
 _SIZED = frozenset({"rand", "randn", "zeros", "ones", "empty", "full", "randint", "arange", "eye"})
 _FACTORIES = _SIZED | {"tensor", "as_tensor", "linspace", "randperm", "from_numpy", "stack", "cat"}
@@ -58,8 +59,8 @@ def call(flow: Flow, name: str, arguments: Arguments) -> Value:
     return result or graphs.unknown_call(flow, name, arguments)
 
 
-def _handles(*names: str) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
+def _handles(*names: str) -> Callable[[_H], _H]:
+    def register(handler: _H) -> _H:
         _HANDLERS.update(dict.fromkeys(names, handler))
         return handler
 
@@ -99,8 +100,6 @@ def _shape(factory: str, arguments: Arguments) -> tuple[object, ...] | None:
 @_handles("list", "tuple", "iter", "set", "frozenset", "collections.deque", "*.ModuleList")
 def _sequence(flow: Flow, arguments: Arguments) -> Value:
     first = arguments.get(0, "modules")
-    if isinstance(first, Outputs):
-        return first
     return Seq(containers.items(flow, first) if first else [], flow.depth)
 
 
@@ -144,6 +143,30 @@ def _namespace(flow: Flow, arguments: Arguments) -> Value:
     return Instance(None, attributes=containers.keyword_table(arguments.keywords).entries)
 
 
+@_handles("collections.namedtuple")
+def _named_tuple(flow: Flow, arguments: Arguments) -> Value:
+    texts = (constant(each) for each in contents(arguments.values()[1:2]))
+    fields = " ".join(text for text in texts if isinstance(text, str)).replace(",", " ")
+    return Partial(External("<tuple>"), Arguments(arguments.node, [Const(fields)]))
+
+
+@_handles("<tuple>")
+def _tuple(flow: Flow, arguments: Arguments) -> Value:
+    fields = tuple(str(constant(arguments.get(0))).split())
+    values = {name: arguments.get(index, name) or NONE for index, name in enumerate(fields, 1)}
+    return Instance(None, attributes=containers.keyword_table(values).entries, fields=fields)
+
+
+@_handles("operator.attrgetter")
+def _attrgetter(flow: Flow, arguments: Arguments) -> Value:
+    return Partial(External("<attribute>"), Arguments(arguments.node, arguments.positional[:1]))
+
+
+@_handles("<attribute>")
+def _attribute(flow: Flow, arguments: Arguments) -> Value:
+    return flow.attribute(arguments.get(1) or NONE, str(constant(arguments.get(0))), arguments.node)
+
+
 @_handles("len")
 def _len(flow: Flow, arguments: Arguments) -> Value | None:
     value = arguments.get(0)
@@ -182,9 +205,10 @@ def _range(flow: Flow, arguments: Arguments) -> Value | None:
     if len(given) == 1 and isinstance(count := given[0], Count) and count.capture:
         return positions.all_inputs(Item(count.capture, "index", count.kinds))
     numbers = [number for number in map(constant, given) if isinstance(number, int)]
-    if 0 < len(numbers) == len(given) < 3 and len(range(*numbers)[:5]) < 5:
-        return Seq([Const(number) for number in range(*numbers)])
-    return None
+    if not 0 < len(numbers) == len(given) < 4 or numbers[2:] == [0]:
+        return None
+    leading: list[Value | Many] = [Const(number) for number in range(*numbers)[:5]]
+    return Seq(leading if len(leading) < 5 else [*leading[:2], Many(Opaque())])
 
 
 @_handles("enumerate")
@@ -232,8 +256,7 @@ def _map(flow: Flow, arguments: Arguments) -> Value:
 
 @_handles("*.tree_map")
 def _tree_map(flow: Flow, arguments: Arguments) -> Value | None:
-    tree = arguments.get(1)
-    return tree if isinstance(tree, Outputs) else _map(flow, arguments)
+    return _map(flow, arguments)
 
 
 @_handles("filter")

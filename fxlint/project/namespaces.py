@@ -52,8 +52,11 @@ def member(flow: Flow, module: Module, name: str, bare: bool = False) -> Value:
         return _variable(flow, module, name)
     if definitions := [p for p in module.bindings.get(name, ()) if p.kind in _DEFINITIONS]:
         return definition(flow, module, live(definitions)[0])
-    resolver = flow.resolver
-    return symbol(flow, resolver.lookup(module, name) if bare else resolver.attribute(module, name))
+    if (key := (module, name, bare)) not in flow.symbols:
+        flow.symbols[key] = (flow.resolver.lookup if bare else flow.resolver.attribute)(
+            module, name
+        )
+    return symbol(flow, flow.symbols[key])
 
 
 def symbol(flow: Flow, found: Symbol | None) -> Value:
@@ -86,9 +89,8 @@ def _outermost(piece: Piece) -> Piece:
 
 def script_matters(flow: Flow, module: Module) -> bool:
     """Whether the module's own statements, as against its definitions, have one of the words."""
-    text = module.source.text
     return any(
-        flow.words.find(visible(piece), text)
+        flow.words.marks(piece)
         for piece in module.outline.pieces
         if piece.kind not in (*_DEFINITIONS, "import") and not _only_defines(piece)
     )
@@ -97,12 +99,6 @@ def script_matters(flow: Flow, module: Module) -> bool:
 def _only_defines(block: Piece) -> bool:
     members = [piece for piece in flatten(block.members) if piece.kind != "block"]
     return bool(members) and all(piece.kind in (*_DEFINITIONS, "import") for piece in members)
-
-
-def visible(piece: Piece) -> str:
-    """A piece's code, with the one setting that may be named in a string."""
-    flag = "inline_inbuilt_nn_modules"
-    return f"{piece.code}\n{flag}" if re.search(rf"{flag}['\"]", piece.text) else piece.code
 
 
 def run_script(flow: Flow, module: Module, pieces: list[Piece]) -> None:
@@ -144,7 +140,7 @@ def _decorators_matter(flow: Flow, piece: Piece) -> bool:
     head = piece.source.text[piece.start : piece.name_start]
     if not head.startswith("@"):
         return False
-    return flow.words.find(head, piece.source.text) or any(
+    return flow.words.find(head, piece.source) or any(
         word in head for word in ("declared_order", "config.patch")
     )
 

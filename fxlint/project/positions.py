@@ -18,7 +18,6 @@ from fxlint.project.capture import (
     Test,
 )
 from fxlint.project.values import (
-    NONE,
     Const,
     Many,
     Opaque,
@@ -31,15 +30,13 @@ from fxlint.project.values import (
 )
 from fxlint.syntax import tree
 
-UNLIMITED = 1 << 30
-
 
 def all_inputs(item: Item) -> Seq:
     return Seq([Many(item, item.capture, item.kinds)])
 
 
 def _record(many: Many, pick: Pick) -> Pick:
-    if many.over and many.kinds & INPUTS:
+    if many.over and many.kinds & INPUTS and not many.over.finished:
         pick.kinds &= INPUTS
         many.over.picks.append(pick)
     return pick
@@ -51,10 +48,9 @@ def _picked(many: Many, pick: Pick, position: int) -> Value:
             return replace(value, pick=pick, position=position)
         if isinstance(value, Seq):
             return Seq([one(element(item)) for item in value.items])
-        if not isinstance(value, Test) and not (
-            isinstance(value, Field) and value.name == "device"
-        ):
-            pick.use = "identity"
+        shared = isinstance(value, Field) and value.name == "device"
+        if not shared and not isinstance(value, Test):
+            pick.uses[position] = "identity"
         return value
 
     return join(map(one, options(many.value)))
@@ -63,23 +59,22 @@ def _picked(many: Many, pick: Pick, position: int) -> Value:
 def index(many: Many, key: Value, node: tree.Node) -> Value:
     position = constant(key)
     if not isinstance(position, int):
-        if isinstance(key, Count) and _misleads(key):
+        if isinstance(key, Count) and key.of != "inputs":
             _record(many, Pick(node, "slice", many.kinds, bound=key))
         return Opaque(node)
     if "node" in many.kinds and position != 0 and many.over:
         return Item(many.over, "node", OPERATIONS)
-    pick = _record(many, Pick(node, "index", many.kinds, {position: None}, use="none"))
-    return _picked(many, pick, position)
+    return _picked(many, _record(many, Pick(node, "index", many.kinds, {position: None})), position)
 
 
 def unpack(many: Many, target: tree.Display, star: int | None) -> list[Value]:
     count = len(target.items)
     spots = [i if star is None or i < star else i - count for i in range(count)]
-    pick = Pick(target, "unpacking", many.kinds, use="identity" if star is None else "none")
-    pick.counts = range(count, count + 1) if star is None else range(count - 1, UNLIMITED)
+    pick = Pick(target, "unpacking", many.kinds, dict.fromkeys(spots))
+    pick.counts = range(count, count + 1) if star is None else None
     for spot, each in zip(spots, target.items, strict=True):
-        if not isinstance(each, tree.Starred) and not each.text.startswith("_"):
-            pick.positions[spot] = None
+        if isinstance(each, tree.Starred) or each.text.startswith("_"):
+            del pick.positions[spot]
     if "node" not in many.kinds:
         _record(many, pick)
     return [remainder(many) if i == star else _picked(many, pick, spots[i]) for i in range(count)]
@@ -107,7 +102,7 @@ def cut(many: Many, ends: list[Value], node: tree.Node) -> Seq:
             _record(many, Pick(node, "slice", many.kinds, bound=end))
             break
         if isinstance(position, int) and position:
-            _record(many, Pick(node, "slice", many.kinds, {position: None}))
+            _record(many, Pick(node, "slice", many.kinds, {position: None}).use_all())
             break
     return remainder(many)
 
@@ -118,9 +113,9 @@ def parameters(
     """A function names its parameters, though it is passed the graph's inputs."""
     required = sum(param.default is None for param in params)
     variadic = any(param.kind == "*" for param in function.params)
-    pick = Pick(function.name, "arity", many.kinds, use="none" if variadic else "identity")
+    pick = Pick(function.name, "arity", many.kinds)
     pick.positions = {i: param.name for i, param in enumerate(params[:required])}
-    pick.counts = range(required, UNLIMITED if variadic else len(params) + 1)
+    pick.counts = None if variadic else range(required, len(params) + 1)
     _record(many, pick)
     return {param.name: _picked(many, pick, i) for i, param in enumerate(params[:required])}
 
@@ -134,7 +129,7 @@ def pair(many: Many, other: Seq, node: tree.Node) -> None:
         _record(many, Pick(node, "zip", many.kinds, bound=bound))
     elif other.exact:
         names = [_name_of(each) for each in other.exact]
-        _record(many, Pick(node, "zip", many.kinds, dict(enumerate(names))))
+        _record(many, Pick(node, "zip", many.kinds, dict(enumerate(names))).use_all())
 
 
 def _name_of(value: Value) -> str | None:
@@ -151,7 +146,9 @@ def name(value: Value, variable: str) -> None:
 
 def at_position(item: Item, position: int, node: tree.Node) -> None:
     """A loop's counter is compared with a number."""
-    item.capture.picks.append(Pick(node, "index", INPUTS, {position: None}))
+    _record(
+        Many(item, item.capture, INPUTS), Pick(node, "index", INPUTS, {position: None}).use_all()
+    )
 
 
 def length(sequence: Seq, node: tree.Node) -> Value:
@@ -168,17 +165,22 @@ def length(sequence: Seq, node: tree.Node) -> Value:
 
 
 def compare_count(count: Count, op: str, other: Value) -> Value:
-    number = constant(other)
-    if count.capture and isinstance(number, int) and count.kinds >= TENSORS:
-        count.capture.lengths.add(number)
-        if op == "==":
-            return replace(count, equals=number)
-    elif count.capture and other != NONE and (count.kinds == SIZES or isinstance(other, Count)):
-        count.capture.screened = True
+    """A backend that tests how many inputs there are has thought about them."""
+    number, capture = constant(other), count.capture
+    if capture and isinstance(number, int) and count.kinds >= TENSORS:
+        limit = number - (op in (">=", "<"))
+        if limit > 0:
+            capture.lengths.add(limit)
+            return replace(count, equals=limit) if op == "==" else Opaque()
+    elif capture and (
+        count.kinds == SIZES or (isinstance(other, Count) and other.kinds != count.kinds)
+    ):
+        capture.screened = True
     return Opaque()
 
 
-def require_length(count: Count, node: tree.Node) -> None:
-    if count.capture and count.equals is not None:
-        counts = range(count.equals, count.equals + 1)
-        count.capture.picks.append(Pick(node, "length", count.kinds, counts=counts))
+def require_length(count: Count, holds: bool) -> None:
+    """The backend raises unless a comparison of the count comes out this way."""
+    if count.capture and count.equals is not None and holds != count.negated:
+        pick = Pick(count.node, "length", count.kinds, counts=range(count.equals, count.equals + 1))
+        _record(Many(count, count.capture, count.kinds), pick)

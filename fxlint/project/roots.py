@@ -16,12 +16,23 @@ from fxlint.project.flow import Flow, OutOfSteps
 from fxlint.project.packaging import EntryPoint
 from fxlint.project.registry import anchor
 from fxlint.project.setup import Setup
-from fxlint.project.values import WEIGHTED, Class, Function, Instance, Value, contents, is_open
+from fxlint.project.values import (
+    WEIGHTED,
+    Class,
+    Function,
+    Instance,
+    Partial,
+    Value,
+    contents,
+    is_open,
+)
 from fxlint.project.words import Words
 from fxlint.syntax.outline import Piece, flatten
 from fxlint.syntax.source import Unreadable
 
 MAX_ROUNDS = 6
+MAX_STEPS = 50_000  # past which the rest of a file's roots get a smaller budget
+_NEVER_IMPORTED = re.compile(r"test_|Test[A-Z]|main$")
 # Without one of these, a compile site can only have the default backend.
 _CHOOSES = re.compile(
     r"backend|\*\*|optimize|explain|inline_inbuilt|partial|compile\b(?!\s*\(|\s*\n\s*(?:@|def))"
@@ -31,20 +42,22 @@ _CHOOSES = re.compile(
 class Explorer:
     """Runs a file's roots, and finds its leads: the names whose users must be run in turn."""
 
-    def __init__(self, resolver: Resolver, setup: Setup, module: Module, words: Words):
-        self.resolver, self.setup, self.module, self.words = resolver, setup, module, words
-        self.leads: set[str] = set()
+    def __init__(self, resolver: Resolver, setup: Setup, module: Module, leads: frozenset[str]):
+        self.resolver, self.setup, self.module = resolver, setup, module
+        self.leads: set[str] = set()  # those that other files are searched for
+        self.words = Words(lead for lead in leads if not self._shadowed(lead.partition(".")[0]))
+        self._steps = 0
 
     def runs(self) -> Iterator[Flow]:
         self._add(self._aliases())
         done: set[Piece | None] = set()
         for _ in range(MAX_ROUNDS):
-            before = len(self.leads)
+            before = self.words
             for piece in list(self._roots()):
                 if piece not in done:
                     done.add(piece)
                     yield self._run(partial(self._definition, piece))
-            if len(self.leads) == before:
+            if self.words is before:
                 break
         # The top level comes last, when it is known which of the file's functions matter.
         if namespaces.script_matters(self._flow(), self.module):
@@ -62,8 +75,13 @@ class Explorer:
     def _flow(self) -> Flow:
         return Flow(self.resolver, self.words, self.setup, self.module)
 
-    def _add(self, leads: set[str]) -> None:
-        self.leads |= leads - self.words.leads
+    def _shadowed(self, name: str) -> bool:
+        """Whether the file has a definition of its own by that name."""
+        return any(piece.kind != "import" for piece in self.module.bindings.get(name, ()))
+
+    def _add(self, leads: set[str], export: bool = True) -> None:
+        if export:
+            self.leads.update(lead for lead in leads if not _NEVER_IMPORTED.match(lead))
         if not leads <= self.words.leads:
             self.words = Words(self.words.leads | leads)
 
@@ -75,40 +93,43 @@ class Explorer:
             for each in piece.imports
             if each.attribute
             and each.attribute != each.name
-            and self.words.find(each.attribute, each.module)
+            and self.words.find(each.attribute, piece.source)
             and (each.attribute != "compile" or each.module.startswith("torch"))
         }
 
     def _roots(self) -> Iterator[Piece]:
-        text, words = self.module.source.text, self.words
+        words = self.words
         for piece in self.module.outline.walk():
             owner = piece.owner
             if piece.kind == "class":
-                code = piece.outline.code[piece.name_start + len(piece.name) : piece.body_start]
+                header = piece.outline.code[piece.name_start + len(piece.name) : piece.body_start]
+                if words.find(header, piece.source):
+                    yield piece
             elif piece.kind == "function" or (owner and piece.kind == "statement"):
-                code = namespaces.visible(piece)
-            else:
-                continue
-            siblings = [
-                lead.rpartition(".")[2]
-                for lead in words.leads
-                if owner and lead.startswith(f"{owner.qualified_name}.")
-            ]
-            if any(f".{name}(" in code for name in siblings if name != "__init__") or (
-                words.find(code, text) and self._may_be_exposed(code)
-            ):
-                yield piece
+                prefix = f"{owner.qualified_name}." if owner else " "
+                siblings = [
+                    lead[len(prefix) - 1 :] for lead in words.leads if lead.startswith(prefix)
+                ]
+                if any(f"self{name}(" in piece.code for name in siblings) or (
+                    words.marks(piece) and self._may_be_exposed(piece)
+                ):
+                    yield piece
 
-    def _may_be_exposed(self, code: str) -> bool:
-        if not self.setup.exposed_only or self.setup.configurers:
+    def _may_be_exposed(self, piece: Piece) -> bool:
+        if not self.setup.exposed_only:
             return True
-        return bool(_CHOOSES.search(code)) or any(name in code for name in self.words.classes)
+        code = piece.code
+        return bool(_CHOOSES.search(code)) or any(name in code for name in self.words.heads)
 
     def _run(self, start: Callable[[Flow], None]) -> Flow:
         flow = self._flow()
-        with suppress(OutOfSteps, Unreadable, RecursionError):
-            start(flow)
-            self._finish(flow)
+        if self._steps > MAX_STEPS:
+            flow.budget //= 10
+        for stage in (start, self._finish):
+            with suppress(OutOfSteps, Unreadable, RecursionError):
+                stage(flow)
+            self._steps += flow.steps
+            flow.recover()
         return flow
 
     def _script(self, flow: Flow) -> None:
@@ -116,6 +137,7 @@ class Explorer:
         namespaces.run_script(flow, self.module, self.module.outline.pieces)
         names = flow.scopes[self.module].names
         self._add({str(name) for name, value in names.items() if self._carries(value)})
+        self._add({str(name) for name, value in names.items() if self._is_helper(value)})
         self._call_the_rest(flow, None)
 
     def _carries(self, value: Value) -> bool:
@@ -125,13 +147,14 @@ class Explorer:
                 return True
             if isinstance(each, External) and each.name in entries.COMPILERS:
                 return True
-            if isinstance(each, Function) and each.name in self.words.leads:
-                return True
-            if isinstance(each, Instance) and each.cls and each.cls.name in self.words.classes:
-                return True
             if isinstance(each, Graph):
                 return True
         return False
+
+    def _is_helper(self, value: Value) -> bool:
+        inner = value.function if isinstance(value, Partial) else value
+        definition = inner.cls if isinstance(inner, Instance) else inner
+        return isinstance(definition, (Function, Class)) and definition.name in self.words.heads
 
     def _definition(self, piece: Piece, flow: Flow) -> None:
         node, owner = anchor(piece), piece if piece.kind == "class" else piece.owner
@@ -152,13 +175,16 @@ class Explorer:
             inner = getattr(value, "function", value)
             if isinstance(inner, Function) and not isinstance(value, Compiled):
                 result = self._call(flow, piece, value)
-        if piece is owner or self._leads_on(flow, result, instance):
-            self._add({piece.qualified_name} if piece.name else set())
+        if piece.name and self._leads_on(flow, result, instance):
+            self._add({piece.qualified_name})
+        elif piece.name and (piece is owner or self._is_helper(result)):
+            # Following every subclass and factory across files would soon reach all of them.
+            self._add({piece.qualified_name}, export=False)
         self._call_the_rest(flow, instance)
 
     def _call(self, flow: Flow, piece: Piece, value: Value) -> Value:
         body = piece.outline.code[piece.body_start : piece.end]
-        if flow.dynamo.registered and not flow.words.find(body, piece.source.text):
+        if flow.dynamo.registered and not flow.words.find(body, piece.source):
             return value  # a backend, which is run as one
         arguments = attributes.open_arguments(anchor(piece))
         result = flow.call(value, arguments, always=True)
@@ -175,7 +201,9 @@ class Explorer:
             return True
         for each in flow.dynamo.compiled:
             original, backend = each.original, each.backend
-            if each.instance and each.instance.open and not backend.value:
+            if each.instance and each.instance.open:
+                if backend.value:  # a subclass, or an instance made elsewhere, may be compiled
+                    return True
                 continue
             known = each.function or getattr(original, "maker", None) == WEIGHTED
             if original and is_open(original) and not known:
@@ -204,7 +232,7 @@ class Explorer:
                     callees.append((piece, flow.attribute(holder, piece.name, anchor(piece))))
         for piece, callee in callees:
             plain = isinstance(getattr(callee, "function", callee), Function)
-            root = isinstance(callee, Compiled) or flow.words.find(piece.code, piece.source.text)
+            root = isinstance(callee, Compiled) or flow.words.marks(piece)
             if plain and not root and piece.function not in flow.entered:
                 flow.call(callee, attributes.open_arguments(anchor(piece)), always=True)
 

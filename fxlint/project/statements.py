@@ -8,11 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fxlint.project import attributes, conditions, containers, inputs, namespaces, positions
-from fxlint.project.capture import Count, Graph, Output, Outputs, Test
+from fxlint.project.capture import SIZES, Count, Graph, Output, Outputs, Test
 from fxlint.project.values import (
     NONE,
     Arguments,
     Class,
+    Const,
     Function,
     Instance,
     Many,
@@ -29,7 +30,6 @@ from fxlint.syntax import tree
 if TYPE_CHECKING:
     from fxlint.project.flow import Flow
 
-_VERSION = re.compile(r"version|is_torch_|torch_[a-z_]*\d", re.IGNORECASE)
 _SWALLOWS = re.compile(r"\b(?:AttributeError|TypeError|Exception|BaseException)\b")
 
 
@@ -42,11 +42,7 @@ def execute(flow: Flow, node: tree.Stmt) -> None:
             for target in node.targets:
                 assign(flow, target, value)
         case tree.AugAssign():
-            old, value = flow.evaluate(node.target), flow.evaluate(node.value)
-            if isinstance(old, Seq) and node.op == "+":
-                containers.extend(flow, old, containers.items(flow, value))
-            else:
-                assign(flow, node.target, conditions.arithmetic(flow, node, node.op, old, value))
+            _update(flow, node)
         case tree.Return():
             value = flow.evaluate(node.value) if node.value else NONE
             flow.frame.returned += [_returned(each, node) for each in options(value)]
@@ -87,6 +83,18 @@ def _returned(value: Value, node: tree.Return) -> Value:
     return replace(value, node=node) if isinstance(value, Output) and not value.node else value
 
 
+def _update(flow: Flow, node: tree.AugAssign) -> None:
+    old, value = flow.evaluate(node.target), flow.evaluate(node.value)
+    if isinstance(old, Seq) and node.op == "+":
+        containers.extend(flow, old, containers.items(flow, value))
+        return
+    new = conditions.arithmetic(flow, node, node.op, old, value)
+    if flow.loops and isinstance(new, Const):
+        counting = new == value == Const(1)
+        new = positions.length(Seq([flow.repeated(value)]), node) if counting else Opaque(node)
+    assign(flow, node.target, new)
+
+
 def _turn(flow: Flow, node: tree.For, value: Value) -> None:
     assign(flow, node.target, value)
     flow.execute(node.body)
@@ -98,16 +106,13 @@ def _assert(flow: Flow, node: tree.Assert) -> None:
     if isinstance(condition, Test):
         inputs.screen(condition, True)
     elif isinstance(condition, Count):
-        positions.require_length(condition, node.test)
+        positions.require_length(condition, True)
 
 
 def _if(flow: Flow, node: tree.If) -> None:
-    guard = bool(_VERSION.search(node.test.text))
-    flow.version_guards += guard
     conditions.choose(
         flow, node.test, lambda: flow.execute(node.body), lambda: flow.execute(node.orelse)
     )
-    flow.version_guards -= guard
 
 
 def _with(flow: Flow, node: tree.With) -> None:
@@ -210,6 +215,8 @@ def assign(flow: Flow, target: tree.Expr, value: Value) -> None:
             if isinstance(value, Opaque):
                 value.name = value.name or target.id
             positions.name(value, target.id)
+            if isinstance(value, (Const, Count)) and (seen := flow.repeated(value)).over:
+                seen.over.screened |= seen.kinds == SIZES  # a flag that there are sizes
             scope = flow.frame.scope
             shared = target.id in scope.declared
             namespaces.store(flow, target.id, keep(flow, value, target) if shared else value)

@@ -138,6 +138,7 @@ class Instance:
     construction: tree.Call | None = None
     attributes: dict[object, Value] = field(default_factory=dict)
     pending: Arguments | None = None  # for `__init__`, which runs once it matters
+    fields: tuple[str, ...] = ()  # of a named tuple or dataclass, in order
     open: bool = False  # it is the `self` of a method that callers elsewhere reach
     repeated: bool = False  # made in a loop of unknown length
 

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fxlint.syntax.outline import Piece
+    from fxlint.syntax.source import Source
 
 # A file with one of these may say what a backend's name means, for the whole project.
 REGISTRARS = ("register_backend", "register_debug_backend", "register_experimental_backend")
@@ -18,6 +24,7 @@ _COMPILE = (
     r"compile(?<!\wcompile)(?<!\bre\.compile)(?<!\bregex\.compile)\b"
     r"(?![`'\"/-]|\.\s|[ ]+(?!(?:as|if|else|for)\b)\w)"
 )
+_QUOTED = re.compile(r"inline_inbuilt_nn_modules['\"]")
 _COMMENT = re.compile(r"\s*(?:#|>>>)")
 
 
@@ -27,18 +34,32 @@ class Words:
     def __init__(self, leads: Iterable[str] = ()) -> None:
         self.leads = frozenset(leads)
         self.names = frozenset(lead.rpartition(".")[2] for lead in self.leads)
-        self.classes = searched(self.leads)
-        plain = [*REGISTRARS, *_DECISIVE, *self.classes]
-        self._plain = [_word(name) for name in sorted(plain)] + [(re.compile(_COMPILE), "compile")]
-        self._all = self._plain + [_word(name) for name in _OPTIMIZERS]
+        self.heads = searched(self.leads)
+        self._held: dict[Source, list[tuple[str, re.Pattern[str]]]] = {}
+        self._marked: dict[Piece, bool] = {}
 
-    def find(self, text: str, file: str) -> bool:
+    def find(self, text: str, source: Source) -> bool:
         """Whether some of a file's text, which may have comments in it, has one of the words."""
-        for pattern, word in self._all if "dynamo" in file else self._plain:
-            for match in pattern.finditer(text) if word in text else ():
-                if not _COMMENT.match(text, text.rfind("\n", 0, match.start()) + 1):
-                    return True
-        return False
+        return any(
+            not _COMMENT.match(text, text.rfind("\n", 0, match.start()) + 1)
+            for word, pattern in self._patterns(source)
+            if word in text
+            for match in pattern.finditer(text)
+        )
+
+    def marks(self, piece: Piece) -> bool:
+        """Whether a piece's code has one of the words, or a string names the one setting."""
+        if piece not in self._marked:
+            named = _QUOTED.search(piece.source.text, piece.start, piece.end)
+            self._marked[piece] = bool(named) or self.find(piece.code, piece.source)
+        return self._marked[piece]
+
+    def _patterns(self, source: Source) -> list[tuple[str, re.Pattern[str]]]:
+        if source not in self._held:
+            words = ["compile", *REGISTRARS, *_DECISIVE, *self.heads]
+            words += _OPTIMIZERS if "dynamo" in source.text else ()
+            self._held[source] = [(word, _pattern(word)) for word in words if word in source.text]
+        return self._held[source]
 
 
 def searched(leads: Iterable[str]) -> frozenset[str]:
@@ -46,6 +67,8 @@ def searched(leads: Iterable[str]) -> frozenset[str]:
     return frozenset(lead.partition(".")[0] for lead in leads)
 
 
-def _word(name: str) -> tuple[re.Pattern[str], str]:
+@cache
+def _pattern(word: str) -> re.Pattern[str]:
     # The literal comes first, which lets `re` skip ahead to it.
-    return re.compile(rf"{re.escape(name)}(?<!\w{re.escape(name)})\b"), name
+    plain = rf"{re.escape(word)}(?<!\w{re.escape(word)})\b"
+    return re.compile(_COMPILE if word == "compile" else plain)

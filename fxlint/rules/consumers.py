@@ -49,18 +49,18 @@ def survey_file(
     path: str, leads: frozenset[str], setup: Setup, predictor: Predictor, releases: tuple[str, ...]
 ) -> Survey:
     """The project's root folder stands for the backends that it publishes as entry points."""
-    loader, words, published = predictor.resolver.loader, Words(leads), os.path.isdir(path)
+    loader, published = predictor.resolver.loader, os.path.isdir(path)
     try:
         if published:
             module = loader.add(Source(os.path.join(path, "<entry points>"), "pass"))
         else:
             source = loader.loaded[path].source if path in loader.loaded else loader.read(path)
-            if not words.find(source.text, source.text):
+            if not Words(leads).find(source.text, source):
                 return Survey(depends=(path,))
             module = loader.file(path)
     except Unreadable:  # reported when the file itself is checked
         return Survey(depends=(path,))
-    explorer = Explorer(predictor.resolver, setup, module, words)
+    explorer = Explorer(predictor.resolver, setup, module, leads)
     judge = _Judge(predictor, releases, published)
     with deep_recursion():
         for flow in explorer.published() if published else explorer.runs():
@@ -88,7 +88,7 @@ class _Judge:
         relied = set()
         for capture in list(flow.dynamo.captures):
             case = Case(flow, capture, self.predictor, self.releases)
-            flow.steps = 0  # judging may work out a few more values
+            flow.recover()  # judging may work out a few more values
             with suppress(OutOfSteps):
                 self._file(case, [finding for check in _CHECKS for finding in check(case)])
                 if any(relies(case) for relies in _RELIANCE):

@@ -128,6 +128,8 @@ def _replays(case: Case) -> Iterator[tuple[Replay, list[Passed]]]:
     if capture.inputs_rewritten or not capture.replays or not case.layouts:
         return
     for replay in capture.replays:
+        if replay.conditional and capture.lengths:
+            continue  # the caller goes by how many inputs there are
         passed = arguments.identify(case.flow, capture, case.parameters, replay.arguments)
         if passed is not None:
             yield replay, passed

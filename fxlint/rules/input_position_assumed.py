@@ -83,7 +83,7 @@ _OWNED = "from torch 2.5 the weights are inputs, so the graph has none of its ow
 
 def check(case: Case) -> Iterator[Finding]:
     for pick in case.capture.picks:
-        if pick.use == "none" or case.capture.inputs_rewritten:
+        if case.capture.inputs_rewritten:
             continue
         message, test = _MESSAGES[pick.form], partial(_fault, case, pick)
         verdict = judge(case, test)
@@ -110,7 +110,6 @@ def relies_on_order(case: Case) -> bool:
     return any(
         not _fault(case, pick, layouts[0]) and _fault(case, pick, layouts[0].in_declared_order())
         for pick in case.capture.picks
-        if pick.use == "identity"
         for layouts in case.layouts.values()
     )
 
@@ -118,6 +117,8 @@ def relies_on_order(case: Case) -> bool:
 def _in_general(case: Case, pick: Pick) -> str | None:
     """Why the assumption is unsafe, though no prediction shows it to fail."""
     capture = case.capture
+    if not (pick.uses or pick.counts or pick.bound):
+        return None
     if pick.form == "length" or 1 in capture.lengths or (pick.counts and capture.lengths):
         return None
     if (
@@ -127,9 +128,14 @@ def _in_general(case: Case, pick: Pick) -> str | None:
         and min(pick.positions, default=0) >= 0
     ):
         return None
-    if not case.layouts and pick.use == "identity":
+    if not case.layouts and ("identity" in pick.uses.values() or pick.counts or pick.bound):
         return _IN_GENERAL
-    exposed = "size" in pick.kinds and pick.kinds != SIZES and min(pick.positions, default=-1) >= 0
+    exposed = (
+        "size" in pick.kinds
+        and pick.kinds != SIZES
+        and min(pick.uses, default=0) >= 0
+        and not pick.bound
+    )
     if exposed and not capture.lengths and case.sizes == "maybe":
         return _ON_RECOMPILE
     return _ON_RECOMPILE if exposed and not case.layouts and case.sizes == "surely" else None
@@ -144,7 +150,7 @@ def _fault(case: Case, pick: Pick, layout: Layout) -> Fault | None:
         return None
     if pick.bound:
         return _split(pick.bound, slots, layout, pick.form == "zip")
-    if pick.counts is not None and len(slots) not in pick.counts and pick.use == "identity":
+    if pick.counts is not None and len(slots) not in pick.counts:
         if layout.open_ended and pick.counts.start > 1:
             return None
         return Fault(
@@ -152,7 +158,7 @@ def _fault(case: Case, pick: Pick, layout: Layout) -> Fault | None:
             layout.doubt if len(slots) < pick.counts.start else layout.guess,
         )
     for position, name in pick.positions.items():
-        if fault := _at(case, pick, slots, position, name, layout):
+        if position in pick.uses and (fault := _at(case, pick, slots, position, name, layout)):
             return fault
     return None
 
@@ -188,10 +194,12 @@ def _at(
     if pick.form == "slice":
         return _cut(slots, position, layout)
     if not -len(slots) <= position < len(slots):
-        unreached = pick.kinds in (SIZES, WEIGHTS) or layout.open_ended or pick.use == "tensor"
+        unreached = (
+            pick.kinds in (SIZES, WEIGHTS) or layout.open_ended or pick.uses[position] == "tensor"
+        )
         return None if unreached else Fault(f"there is no input {position}", layout.doubt)
     actual = slots[position]
-    if pick.use == "tensor":
+    if pick.uses[position] == "tensor":
         return Fault(f"input {position} is a size", layout.guess) if actual.kind == "size" else None
     expected = _expected(case, pick, position, name, layout)
     if expected is None or actual.name == expected or (name and resembles(name, actual.name)):

@@ -54,12 +54,13 @@ class Project:
 
 def check_project(project: Project, predictor: Predictor, options: Options) -> Survey:
     seeds = project.mentioning(SEEDS)
+    configurers = sorted(path for path, words in seeds.items() if not words.isdisjoint(SETTINGS))
     setup = Setup(
         tuple(sorted(path for path, words in seeds.items() if not words.isdisjoint(REGISTRARS))),
-        tuple(sorted(path for path, words in seeds.items() if not words.isdisjoint(SETTINGS))),
+        tuple(configurers),
         entry_points(project.root),
         tuple(project.safe_backends),
-        exposed_only=options.min_risk != "low",
+        exposed_only=options.min_risk != "low" and not configurers,
     )
 
     def survey(path: str, leads: frozenset[str]) -> Survey:
@@ -83,7 +84,7 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         if not new:
             break
         leads |= new
-        users = project.mentioning(searched(new))
+        users = project.mentioning(searched(new) - SEEDS)
         own = {path: searched(each.leads) for path, each in found.items()}
         pending = sorted(
             path for path, words in users.items() if words - own.get(path, frozenset())

@@ -1,7 +1,7 @@
 """Run scripts under the torch of this Python, and print as JSON how each one that fails does.
 
     python tests/rules/run_scripts.py SCRIPT ...
-    python tests/rules/run_scripts.py --record    # updates fixtures/consumers/fails_on.json
+    python tests/rules/run_scripts.py --record    # updates fixtures/consumers/more/failures.json
 
 Each runs in a fork, so torch is imported and warmed up only once.
 """
@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[2]
-CONSUMERS = REPOSITORY / "fixtures" / "consumers"
+CONSUMERS = REPOSITORY / "fixtures" / "consumers" / "more"
 
 
 def failure(script):
@@ -33,15 +33,11 @@ def failure(script):
 
 
 def record(release):
-    listing = CONSUMERS / "fails_on.json"
-    fails_on = json.loads(listing.read_text())
-    for script in [*CONSUMERS.glob("*.py"), *CONSUMERS.glob("*/main.py")]:
-        name = script.relative_to(CONSUMERS).as_posix()
-        releases = set(fails_on.get(name, ())) - {release} | (
-            {release} if failure(script) else set()
-        )
-        fails_on[name] = sorted(releases, key=lambda each: int(each.split(".")[1]))
-    rows = (f" {json.dumps(name)}: {json.dumps(fails_on[name])}" for name in sorted(fails_on))
+    scripts = sorted([*CONSUMERS.glob("*.py"), *CONSUMERS.glob("*/main.py")])
+    failing = [script.relative_to(CONSUMERS).as_posix() for script in scripts if failure(script)]
+    listing = CONSUMERS / "failures.json"
+    recorded = json.loads(listing.read_text()) | {release: failing}
+    rows = (f" {json.dumps(each)}: {json.dumps(names)}" for each, names in recorded.items())
     listing.write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 
