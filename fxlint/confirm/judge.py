@@ -146,11 +146,11 @@ def _where_else(finding: Finding, result: Confirmation) -> str:
     standing = list(_standing(finding, [result]))
     here = [order for order in standing if release in order.torch]
     releases = describe_releases(each for order in standing for each in order.torch)
+    if not standing:
+        return "no other target release or condition is predicted to mismatch"
     if not any(order.mismatch and release in order.torch for order in finding.orders):
         absent = f"the mismatch does not occur on torch {result.torch}"
         return f"{absent}; it is predicted on torch {releases}"
-    if not standing:
-        return "no other target release or condition is predicted to mismatch"
     when = f" when {' and '.join(here[0].when)}" if here and all(o.when for o in here) else ""
     return f"a mismatch is still predicted on torch {releases}{when}"
 
