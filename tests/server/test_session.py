@@ -1,0 +1,150 @@
+"""What the server keeps between edits must never show in its answers."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from fxlint.server.session import Document, Session
+
+FILES = {
+    "helper.py": """\
+import torch
+
+SWAP = False
+
+
+def product(a, b):
+    return a.T @ b
+
+
+def mix(a, b):
+    if SWAP:
+        return b.sin() + a
+    return product(a, b)
+
+
+class Base(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lin = torch.nn.Linear(2, 2)
+
+    def combine(self, a, b):
+        return self.lin(a) + b
+""",
+    "model.py": """\
+import torch
+from helper import Base, mix
+
+
+def attend(a: torch.Tensor, b: torch.Tensor):
+    return mix(a, b)
+
+
+def local(a: torch.Tensor, b: torch.Tensor):
+    c = b
+    return attend(a, c)
+
+
+class Block(Base):
+    def forward(self, a: torch.Tensor, b: torch.Tensor):
+        return self.combine(a, b)
+""",
+    "run.py": """\
+import torch
+from model import Block, attend, local
+
+graphs = []
+
+
+def to_engine(gm, example_inputs):
+    graphs.append(gm)
+    return gm.forward
+
+
+def main(a, b):
+    torch.compile(attend, backend=to_engine)(a, b)
+    return graphs[0](a, b)
+
+
+block = torch.compile(Block(), backend=to_engine)
+""",
+}
+
+EDITS = [
+    (r"\(a, b\)", "(b, a)"),
+    (r"\(b, a\)", "(a, b)"),
+    (r"a\.T @ b", "a @ b.T"),
+    (r"a @ b\.T", "a.T @ b"),
+    (r"self\.lin\(a\) \+ b", "a + self.lin(b)"),
+    (r"torch\.nn\.Linear\(2, 2\)", "torch.nn.Identity()"),
+    (r"SWAP = False", "SWAP = True"),
+    (r"SWAP = True", "SWAP = False"),
+    (r"compile\(attend", "compile(local"),
+    (r"backend=to_engine", "backend='eager'"),
+    (r"backend='eager'", "backend=to_engine"),
+    (r"(?m)^( +)return ", r"\1t = 1\n\1return "),
+    (r"(?m)^( +)return ", r"\1print()\n\1return "),
+    (r" +print\(\)\n", ""),
+    (r"\n\n\n", "\n\n# a comment\n\n"),
+    (r"\n\n\n", "\n\n\ndef added(a, b):\n    return a + b.sin()\n\n\n"),
+    (r"\n\n\n", "\n\n\ndef mix(a, b):\n    return b.sin() + a\n\n\n"),
+    (r"\n\n\n", "\n\n\ndef print():\n    pass\n\n\n"),
+    (r"def (mix|added|print)\(.*\n    .*\n\n", ""),
+    (r"def product", "def renamed"),
+    (r"def renamed", "def product"),
+    (r"(?m)^    def forward", "    def combine(self, a, b):\n        return b * a\n\n\\g<0>"),
+    (r"(?m)^(class Block|def local)", r"\n\1"),
+    (r"class Block\(Base", "class Block(torch.nn.Module"),
+    (r"class Block\(torch.nn.Module", "class Block(Base"),
+    (r"(?m)\):$", "):  # fxlint: ignore[FXL001]"),
+]
+
+
+def show(session, texts):
+    for path, text in texts.items():
+        session.update(Document(Path(path).as_uri(), path, 1, text))
+
+
+def answers(session, paths):
+    everywhere = range(1, 1000)
+    return {
+        path: (
+            session.check(path),
+            session.inlay_hints(path, everywhere),
+            session.code_actions(path, everywhere, None, versioned=False),
+        )
+        for path in paths
+    }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_answers_after_edits_equal_fresh_ones(tmp_path, seed):
+    (tmp_path / "pyproject.toml").write_text("")
+    texts = {str(tmp_path / name): text for name, text in FILES.items()}
+    for path, text in texts.items():
+        Path(path).write_text(text)
+    choose, kept, seen = random.Random(seed), Session("utf-16"), set()
+    show(kept, texts)
+    for _ in range(25):
+        path, match, new = choose.choice(
+            [
+                (path, choose.choice(matches), new)
+                for path, text in texts.items()
+                for old, new in EDITS
+                if (matches := list(re.finditer(old, text)))
+            ]
+        )
+        if choose.random() < 0.2:  # by way of half-typed text
+            show(kept, {path: texts[path][: match.end()] + "(("})
+            answers(kept, texts)
+        texts[path] = texts[path][: match.start()] + match.expand(new) + texts[path][match.end() :]
+        show(kept, texts)
+        fresh = Session("utf-16")
+        show(fresh, texts)
+        expected = answers(fresh, texts)
+        assert answers(kept, choose.sample(list(texts), 3)) == expected
+        assert not any(checked.errors for checked, *_ in expected.values())
+        seen.add(repr(expected))
+    assert len(seen) > 10
