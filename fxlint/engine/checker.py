@@ -59,6 +59,11 @@ def check_file(job: Job, analysis: Analysis, options: Options) -> FileResult:
         return FileResult(errors=(internal_error(relative(job.path), error),))
 
 
+# CPython keeps frames in 16 kB chunks, and maps or unmaps one whenever recursion crosses an edge: a
+# quarter of a cold run's time. A frame of just over 1 MB gets a 2 MB chunk, with room for the rest.
+check_file.__code__ = check_file.__code__.replace(co_stacksize=2**17)
+
+
 def unreadable(job: Job, error: Unreadable) -> FileResult:
     reported = unreadable_file.CODE in job.codes
     return FileResult((unreadable_file.finding(job.path, error),) if reported else ())

@@ -24,7 +24,6 @@ def line(finding: Finding, style: Style) -> str:
 
 
 def _telling_note(finding: Finding) -> str:
-    """The note that shows the inputs which are at fault."""
-    wrong = next((order for order in finding.orders if order.mismatch), finding.orders[0])
-    inputs = f"({', '.join(wrong.inputs)})"
-    return next((note for note in finding.notes if inputs in note), finding.notes[0])
+    """The note that shows the inputs which are at fault, rather than releases that are fine."""
+    telling = (note for note in finding.notes if "(" in note)
+    return next(telling, finding.notes[0])

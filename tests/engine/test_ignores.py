@@ -20,8 +20,8 @@ def codes(project, header, *flags):
         "def attend(query, key):  # fxlint: ignore",
         "def attend(query, key):  # noqa: D103  # fxlint: ignore[FXL001]",
         "def attend(\n    query,\n    key,\n):  # fxlint: ignore[FXL001]",
-        "@torch.no_grad()  # fxlint: ignore[FXL001]\ndef attend(query, key):",
-        "# fxlint: ignore[FXL001]\n@torch.no_grad()\ndef attend(query, key):",
+        "@torch.compile  # fxlint: ignore[FXL001]\ndef attend(query, key):",
+        "# fxlint: ignore[FXL001]\n@torch.compile\ndef attend(query, key):",
     ],
 )
 def test_comment_covers_the_whole_header(project, header):
