@@ -95,11 +95,11 @@ def define(t: Trace, node: tree.Function) -> Func:
     return Func(node, t.frame.module, t.frame, owner, defaults)
 
 
-def decorate(t: Trace, function: Func, frame: Frame) -> Value:
+def decorate(t: Trace, function: Func, frame: Frame, skip: int = 0) -> Value:
     value: Value = function
     if function.node.name.id == "__init__":  # whatever they do, it still builds the object
         return value
-    for node in reversed(function.node.decorators):
+    for node in reversed(function.node.decorators[skip:]):
         value = _decorated(t, value, node, frame)
     return value
 

@@ -78,7 +78,7 @@ def _call(t: Trace, target: Target, args: Arguments | None, verdicts: Verdicts |
     call = _arrange(target, values)
     if owner and len(target.parameters) < len(node.params):
         call.args.insert(0, _receiver(t, target, owner))
-    decorated = calls.decorate(t, function, around)
+    decorated = calls.decorate(t, function, around, target.outer_decorators)
     if not isinstance(decorated, Func) or decorated.node is not node:
         calls.call(t, decorated, call)
         if t.entered:

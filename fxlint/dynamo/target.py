@@ -18,6 +18,7 @@ class Target:
     # For a method, the class of `self`: it may inherit the method, or be defined in a function.
     owner: Defined | tree.Class | None = None
     construction: tree.Call | None = None  # the call that makes `self`, where it is visible
+    outer_decorators: int = 0  # how many wrap it outside Dynamo, down to the one that compiles it
 
     @property
     def parameters(self) -> list[tree.Parameter]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fxlint.project import backends
 from fxlint.project.capture import Capture
@@ -30,6 +30,7 @@ class Passed:
     text: str
     names: frozenset[str]  # the inputs that it stands for; none if that cannot be told
     sure: bool = True
+    made: int = 0  # where it was made, as an offset
     alike: bool = False  # it is not the argument itself, but has its name, shape or data
 
 
@@ -92,7 +93,7 @@ def identify(
     direct = [
         Arguments(each.node, each.positional[bool(compiled.instance) :], each.keywords)
         for function, each in flow.dynamo.eager_calls
-        if function is compiled.function
+        if compiled.function and function.definition is compiled.function.definition
     ]
     tables = []
     for each in [*filter(None, [capture.call]), *compiled.calls, *direct]:
@@ -106,7 +107,7 @@ def identify(
     found = [_identify(flow.force(value), tables, parameters) for value in values]
     # A likeness that fits several arguments says nothing about any of them.
     return [
-        Passed(each.text, frozenset(), False)
+        replace(each, names=frozenset(), sure=False)
         if each.alike and sum(other.names == each.names for other in found) > 1
         else each
         for each in found
@@ -150,11 +151,10 @@ def _identify(
     if not alike and value.shape and tables:
         known = tables[0].items()
         alike = [names[0] for each, names in known if getattr(each, "shape", None) == value.shape]
-    return (
-        Passed(text, frozenset(alike), sure, True)
-        if len(alike) == 1
-        else Passed(text, frozenset(), False)
-    )
+    made = value.node.offset if value.node else 0
+    if len(alike) != 1:
+        return Passed(text, frozenset(), False, made)
+    return Passed(text, frozenset(alike), sure, made, alike=True)
 
 
 def _path(value: Value, table: dict[Value, list[str]], depth: int = 8) -> list[str]:

@@ -68,6 +68,8 @@ def load(flow: Flow, value: Value, name: str, node: tree.Node) -> Value:
         case Function() | Opaque() if name == "__code__":
             names = Seq([Many(Opaque(), origin="signature")])
             return Instance(None, attributes={"co_varnames": names})
+        case Function() if name == "__name__":
+            return Const(value.name.rpartition(".")[2])
         case Function() | Compiled() if name == "__call__":
             return value
         case Compiled(original=original) if original:
@@ -86,7 +88,7 @@ def load(flow: Flow, value: Value, name: str, node: tree.Node) -> Value:
             return Opaque(node)
         case Seq() | Table() | Const():
             return Method(value, name)
-        case Output() if name in _OF_TENSORS:
+        case Output() if name not in ("split", "chunk", "unbind"):
             return Method(value, name)
         case Opaque():
             return _of_opaque(flow, value, name, node)

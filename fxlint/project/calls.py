@@ -140,7 +140,8 @@ def _function(flow: Flow, function: Function, arguments: Arguments, always: bool
     except Unreadable:
         return graphs.unknown_call(flow, None, arguments)
     active = sum(f.function is not None and f.function.node is node for f in flow.frames)
-    if active > 1 or len(flow.frames) > MAX_DEPTH:
+    # Late in the budget, the outer functions matter more than the depths of one helper.
+    if active > 1 or len(flow.frames) > (MAX_DEPTH if flow.steps < flow.budget // 2 else 5):
         return graphs.unknown_call(flow, None, arguments)
     return _enter(flow, function, arguments)
 
@@ -276,7 +277,8 @@ def _construct(flow: Flow, cls: Class, arguments: Arguments) -> Instance:
     node = arguments.node
     made = node if isinstance(node, tree.Call) else None
     instance = Instance(cls, made, pending=arguments, repeated=bool(flow.loops))
-    if flow.curious or _matter(arguments) or cls.name in flow.words.heads:
+    fetching = flow.curious and not flow.dynamo.compiling
+    if fetching or _matter(arguments) or cls.name in flow.words.heads:
         attributes.initialise(flow, instance)
     return instance
 

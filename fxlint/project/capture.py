@@ -59,7 +59,7 @@ class Capture:
     lowered: Literal["forward", "backward"] | None = None  # by AOTAutograd
 
     picks: list[Pick] = field(default_factory=list)
-    tensor_uses: list[tree.Node] = field(default_factory=list)
+    tensor_uses: dict[object, tree.Node] = field(default_factory=dict)  # each loop's first
     name_tests: list[tuple[tree.Node, str]] = field(default_factory=list)
     frozen: list[tuple[tree.Node, Item]] = field(default_factory=list)
     unwrapped: list[tree.Node] = field(default_factory=list)
@@ -114,7 +114,7 @@ class Field:
     """An attribute of an item that says what the item is."""
 
     item: Item
-    name: Literal["op", "name", "meta", "grapharg", "type", "identity", "device"]
+    name: Literal["op", "name", "meta", "grapharg", "type", "identity", "shared"]
 
     @property
     def capture(self) -> Capture:

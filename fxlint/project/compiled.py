@@ -54,7 +54,8 @@ class Compiled:
         cls = instance.cls if instance else function.owner
         owner = cls.definition if cls else None
         made = instance.construction if instance else None
-        return Target(function.scope.module, function.name, function.node, owner, made)
+        module, outer = function.scope.module, function.outer_decorators
+        return Target(module, function.name, function.node, owner, made, outer)
 
     def site(self, order_relied_on: bool) -> CompileSite | None:
         subject, instance, backend = self.subject, self.instance, self.backend
@@ -71,11 +72,12 @@ class Compiled:
             Subject(cls.scope.module.path, cls.name) if cls and inherits else None,
             instance.construction.span if instance and instance.construction else None,
             order_relied_on,
-            *wrapping(backend),
+            *_wrapping(backend),
+            self.function.outer_decorators,
         )
 
 
-def wrapping(backend: Backend) -> tuple[Span | None, Span | None]:
+def _wrapping(backend: Backend) -> tuple[Span | None, Span | None]:
     """The backend's expression, and where its file would import `declared_order` if it must."""
     node = backend.node
     if node is None or backend.exposure != "custom":

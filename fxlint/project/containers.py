@@ -11,6 +11,7 @@ from fxlint.project.capture import INPUTS, Count, Field, Graph, Item, Output, Ou
 from fxlint.project.values import (
     NONE,
     Arguments,
+    Class,
     Const,
     Either,
     Instance,
@@ -59,6 +60,8 @@ def items(flow: Flow, value: Value) -> list[Value | Many]:
             for item in (item for row in rows for item in row):
                 _add(merged, item if isinstance(item, Many) else Many(item))
             return bounded(merged.items)
+        case Opaque(layers=Seq() as layers):
+            return list(layers.items)
         case Opaque():
             forced = flow.force(value) if flow.curious or value.computed else value
             if forced is not value:
@@ -118,7 +121,9 @@ def subscript(flow: Flow, value: Value, key: Value | int, node: tree.Node) -> Va
             )
         case Seq():
             return _element(value, index, node)
-        case Instance():
+        case Instance(cls=Class() as cls) if attributes.member(flow, cls, "__getitem__"):
+            return flow.call(flow.attribute(value, "__getitem__", node), Arguments(node, [index]))
+        case Instance() | Opaque(layers=Seq()):
             return _element(Seq(items(flow, value)), index, node)
         case Table():
             for known in _column(value, 0)[len(value.entries) :]:
@@ -204,7 +209,7 @@ def cut(flow: Flow, value: Value, ends: list[Value], node: tree.Node) -> Value:
         return inputs.subscript(flow, value, Opaque(), node)
     if not isinstance(value, Seq):
         return Opaque(node, is_open(value), tensor=isinstance(value, Opaque) and value.tensor)
-    if ends == [NONE] * 3:
+    if ends == [NONE] * 3 or (value.uniform and value.uniform.origin == "signature"):
         return Seq(list(value.items), flow.depth)
     if value.uniform and value.uniform.over:
         return positions.cut(value.uniform, ends, node)
@@ -221,7 +226,7 @@ def store(flow: Flow, holder: Value, key: Value, value: Value) -> None:
             flow.put(each.entries, key.value, value)
         elif isinstance(each, Table):
             # Only a key that names the input gives one entry for each.
-            named = isinstance(key, Item) or (isinstance(key, Field) and key.name != "device")
+            named = isinstance(key, Item) or (isinstance(key, Field) and key.name != "shared")
             pair = Seq([key, value])
             extend(flow, each.rest, [pair if named or not flow.loops else Many(pair)])
         elif isinstance(each, Seq):

@@ -239,7 +239,7 @@ class Flow:
         self.put(self.facts, _REACH, NODES)
         if many.over:
             self.put(self.facts, many.over, many.kinds)
-        self.loops.append(many)
+        self.loops.append(replace(many))  # a copy, whose identity is this loop's
         self.depth += 1
         body(many.value)
         self.depth -= 1

@@ -139,7 +139,7 @@ def unknown_call(flow: Flow, name: str | None, arguments: Arguments) -> Value:
     for each in given:
         if isinstance(each, Field) and package == "re":
             inputs.test_name(each, given, node)
-        if isinstance(each, Output) and package == "torch":
+        if isinstance(each, Output) and package in ("torch", "numpy"):
             result = each
     items = [each for each in given if isinstance(each, Item)]
     if not items or last in ("print", "debug", "info", "repr"):

@@ -23,7 +23,6 @@ from fxlint.project.capture import (
 from fxlint.project.values import (
     NONE,
     Arguments,
-    Const,
     Many,
     Method,
     Opaque,
@@ -42,7 +41,7 @@ if TYPE_CHECKING:
 
 # Any of a graph's tensors answers these as well as any other.
 _SHARED = frozenset({"device", "dtype", "is_cuda", "is_cpu", "is_meta", "layout", "fake_mode"})
-_OF_SIZES = frozenset({"node", "__class__", "hint", "bit_length", "__int__", "__index__"})
+_OF_SIZES = frozenset({"hint", "bit_length", "__int__", "__index__"})
 # These give the same tensor, or a copy that stands for it.
 ALIASES = frozenset({"detach", "contiguous", "data", "requires_grad_", "to", "cpu", "cuda"})
 COPIES = frozenset({"clone", "float", "half", "double", "bfloat16", "numpy", "type", "type_as"})
@@ -62,6 +61,7 @@ _TEXT_TESTS = frozenset(
     {"startswith", "endswith", "removeprefix", "removesuffix", "replace", "find", "count"}
     | {"split", "rsplit", "partition", "rpartition", "index", "lstrip"}
 )
+_MIRROR = str.maketrans("<>", "><")
 _REWRITES = frozenset({"prepend", "append", "replace_all_uses_with"})
 
 
@@ -85,7 +85,7 @@ def as_tensor(flow: Flow, item: Item, node: tree.Node) -> None:
         if item.pick:
             item.pick.uses.setdefault(item.position, "tensor")
         elif not item.capture.finished:
-            item.capture.tensor_uses.append(node)
+            item.capture.tensor_uses.setdefault(flow.loops[-1] if flow.loops else None, node)
 
 
 def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
@@ -93,12 +93,14 @@ def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
         return _node_attribute(item, name)
     if name == "__class__":
         return Field(item, "type")
+    if name == "node":  # of a SymInt, most often for the shape environment that all of them share
+        return Field(item, "shared")
     if item.role == "index" or name in _OF_SIZES:
         use(item)
         return Opaque(node)
     as_tensor(flow, item, node)
     if name in _SHARED and not (name == "dtype" and item.pick and "size" in item.kinds):
-        return Field(item, "device")
+        return Field(item, "shared")
     if name == "requires_grad":
         return Test(item, WEIGHTS, INPUTS - WEIGHTS)
     if name not in ALIASES:
@@ -126,7 +128,9 @@ def field_attribute(field: Field, name: str) -> Value:
         if name in ("example", "_example", "fake_tensor"):
             return replace(field.item, role="example")
         return Field(field.item, "type")
-    return field if field.name in ("type", "device") else Method(field, name)
+    if field.name == "shared" and name in ("hint", "expr"):
+        use(field.item)
+    return field if field.name in ("type", "shared") else Method(field, name)
 
 
 def subscript(flow: Flow, value: Item | Field, key: Value, node: tree.Node) -> Value:
@@ -150,9 +154,7 @@ def method(flow: Flow, receiver: Item | Field, name: str, arguments: Arguments) 
         if receiver.name != "name":
             return Opaque(node)
         if name in _TEXT_TESTS:
-            test_name(receiver, arguments.values()[:1], node)
-        if name in ("startswith", "endswith"):
-            return trusted(receiver.item)
+            return test_name(receiver, arguments.values()[:1], node)
         return receiver if name in ("lower", "upper", "casefold", "strip") else Opaque(node)
     if receiver.role == "node":
         moved = [receiver, *(each for each in arguments.values() if isinstance(each, Item))]
@@ -170,16 +172,18 @@ def rewrite(node: Item) -> None:
         node.capture.inputs_rewritten = True
 
 
-def test_name(field: Field, patterns: list[Value], node: tree.Node) -> None:
+def test_name(field: Field, patterns: list[Value], node: tree.Node) -> Test:
     item = field.item
     if field.name != "name" or not item.kinds & INPUTS:
-        return
+        return trusted(item)
     for text in map(constant, contents(patterns)):
         if isinstance(text, str) and (
             _MANGLED.search(text) or ("node" not in item.kinds and _ROLES.search(text))
         ):
             item.capture.name_tests.append((node, text))
-            return
+            return trusted(item)
+    # Among all of a graph's nodes, any other name is that of an operation.
+    return Test(item, OPERATIONS, NODES) if "node" in item.kinds else trusted(item)
 
 
 def trusted(item: Item) -> Test:
@@ -230,16 +234,13 @@ def compare(node: tree.Node, mine: Item | Field, op: str, other: Value, left: bo
             return Test(item, OPERATIONS, NODES)
         return Test(item, INPUTS if len(texts) == 1 else NODES, OPERATIONS)
     if aspect == "name":
-        test_name(Field(item, "name"), [other], node)
-        calls = any(isinstance(each, External) for each in contents([other]))
-        return Test(item, OPERATIONS, NODES) if calls else trusted(item)
+        return test_name(Field(item, "name"), [other], node)
     if aspect == "type":
         return instance_test(item if item.role != "node" else mine, other) or Opaque(node)
-    if aspect in ("device", "meta") or other == NONE:
+    if aspect in ("shared", "meta") or other == NONE:
         return Opaque(node)
     if item.role == "index":
-        if isinstance(other, Const) and isinstance(other.value, int) and op == "==":
-            positions.at_position(item, other.value, node)
+        positions.compare_counter(item, op if left else op.translate(_MIRROR), other, node)
         return trusted(item)
     if any(isinstance(each, (Item, Field)) for each in contents([other])):
         item.capture.refreshed = True

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, TypeVar
 
 from fxlint.names.modules import External
 from fxlint.project import attributes, conditions, containers, graphs, inputs, positions, settings
-from fxlint.project.capture import INPUTS, SIZES, Count, Field, Graph, Item, Outputs, Test
+from fxlint.project.capture import (
+    INPUTS,
+    SIZES,
+    Body,
+    Count,
+    Field,
+    Graph,
+    Item,
+    Output,
+    Outputs,
+    Test,
+)
 from fxlint.project.values import (
     LIKE,
     NONE,
@@ -41,8 +52,8 @@ _SIZED = frozenset({"rand", "randn", "zeros", "ones", "empty", "full", "randint"
 _FACTORIES = _SIZED | {"tensor", "as_tensor", "linspace", "randperm", "from_numpy", "stack", "cat"}
 # Each of these returns something that is called as the graph is.
 _GRAPH_KEEPERS = frozenset(
-    {"script", "trace", "freeze", "optimize_for_inference", "Interpreter", "ShapeProp", "make_fx"}
-    | {"GraphModule", "compile", "compile_fx"}
+    {"script", "trace", "freeze", "optimize_for_inference", "Interpreter", "ShapeProp"}
+    | {"compile", "compile_fx"}
 )
 _WEIGHTED = (
     *("Linear", "Bilinear", "Conv", "Embedding", "LayerNorm", "BatchNorm", "GroupNorm", "RMSNorm"),
@@ -70,10 +81,12 @@ def _handles(*names: str) -> Callable[[_H], _H]:
 def _torch(flow: Flow, name: str, arguments: Arguments) -> Value | None:
     last, first, node = name.rpartition(".")[2], arguments.get(0), arguments.node
     if isinstance(first, Graph) and last in _GRAPH_KEEPERS:
-        return first if last != "make_fx" else None
+        return first
+    if last == "GraphModule" and isinstance(body := arguments.get(1, "graph"), Body):
+        return Graph(body.capture)
     if name.startswith("torch.Tensor.") and isinstance(first, Item):
         return flow.call(flow.attribute(first, last, node), Arguments(node))
-    if any(isinstance(each, Item) for each in arguments.values()):
+    if any(isinstance(each, (Item, Output)) for each in arguments.values()):
         return None
     if name == f"torch.{last}" and (last in _FACTORIES or last.endswith("_like")):
         shape = first.shape if isinstance(first, Opaque) else _shape(last, arguments)
@@ -83,7 +96,8 @@ def _torch(flow: Flow, name: str, arguments: Arguments) -> Value | None:
     if name.startswith("torch.nn.") and last[0].isupper():
         layers = [each for each in contents(arguments.values()) if isinstance(each, Opaque)]
         weighted = last.startswith(_WEIGHTED) or any(each.maker == WEIGHTED for each in layers)
-        return Opaque(node, maker=WEIGHTED if weighted else name)
+        held = Seq(arguments.positional) if last == "Sequential" else None
+        return Opaque(node, maker=WEIGHTED if weighted else name, layers=held)
     return None
 
 
@@ -298,6 +312,9 @@ def _next(flow: Flow, arguments: Arguments) -> Value:
 @_handles("isinstance")
 def _isinstance(flow: Flow, arguments: Arguments) -> Value:
     value, classes = arguments.get(0) or NONE, arguments.get(1) or NONE
+    for each in options(value):
+        if isinstance(each, Output):  # the code asks whether it has a bare tensor, to wrap it
+            each.capture.outputs_rewritten = True
     if isinstance(value, Outputs):
         names = {each.name for each in contents([classes]) if isinstance(each, External)}
         return Const(not names.isdisjoint({"builtins.tuple", "builtins.list"}))
@@ -384,7 +401,16 @@ def _signature(flow: Flow, arguments: Arguments) -> Value | None:
     if isinstance(arguments.get(0), Graph):
         return None
     names = Seq([Many(Opaque(), origin="signature")])
-    return Instance(None, attributes={"parameters": names, "args": names})
+    bind = Partial(External("<bind>"), Arguments(arguments.node, [names]))
+    return Instance(None, attributes={"parameters": names, "args": names, "bind": bind})
+
+
+@_handles("<bind>")
+def _bind(flow: Flow, arguments: Arguments) -> Value:
+    names, *given = arguments.positional
+    if isinstance(names, Seq) and (many := Seq(given).uniform):
+        positions.pair(many, names, arguments.node)
+    return Opaque(arguments.node)
 
 
 @_handles("re.compile")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fxlint.names.modules import External, Module
@@ -147,10 +148,13 @@ def _decorators_matter(flow: Flow, piece: Piece) -> bool:
 
 def decorate(flow: Flow, value: Value, decorators: list[tree.Expr]) -> Value:
     """A decorator that we cannot follow is taken to leave the function as it is."""
-    for node in reversed(decorators):
-        decorator = flow.evaluate(node)
-        result = flow.call(decorator, Arguments(node, [value]))
-        if not isinstance(result, (Opaque, External)):
+    function = value
+    for outer, node in reversed(list(enumerate(decorators, 1))):
+        given = value
+        if value is function and isinstance(value, Function):
+            given = replace(value, outer_decorators=outer)
+        result = flow.call(flow.evaluate(node), Arguments(node, [given]))
+        if result is not given and not isinstance(result, (Opaque, External)):
             value = result
     return value
 

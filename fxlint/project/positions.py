@@ -48,7 +48,7 @@ def _picked(many: Many, pick: Pick, position: int) -> Value:
             return replace(value, pick=pick, position=position)
         if isinstance(value, Seq):
             return Seq([one(element(item)) for item in value.items])
-        shared = isinstance(value, Field) and value.name == "device"
+        shared = isinstance(value, Field) and value.name == "shared"
         if not shared and not isinstance(value, Test):
             pick.uses[position] = "identity"
         return value
@@ -144,11 +144,25 @@ def name(value: Value, variable: str) -> None:
         positions[value.position] = positions[value.position] or variable
 
 
-def at_position(item: Item, position: int, node: tree.Node) -> None:
+def compare_counter(item: Item, op: str, other: Value, node: tree.Node) -> None:
     """A loop's counter is compared with a number."""
-    _record(
-        Many(item, item.capture, INPUTS), Pick(node, "index", INPUTS, {position: None}).use_all()
-    )
+    many, number = Many(item, item.capture, INPUTS), constant(other)
+    if item.pick or op == "in":
+        return
+    if isinstance(number, int) and op == "==":
+        _record(many, Pick(node, "index", INPUTS, {number: None}).use_all())
+    elif op != "==":
+        cut(many, [Const(number + (op in ("<=", ">"))) if isinstance(number, int) else other], node)
+
+
+def first_match(loop: Many, variables: dict[object, Value], node: tree.Node) -> dict[object, Value]:
+    """A loop stops at the first input of some kinds, so its variables hold just that one."""
+    pick = _record(loop, Pick(node, "index", loop.kinds, {0: None}))
+    return {
+        name: replace(value, kinds=value.kinds & loop.kinds, pick=pick)
+        for name, value in variables.items()
+        if isinstance(value, Item) and value.key is loop.over
+    }
 
 
 def length(sequence: Seq, node: tree.Node) -> Value:

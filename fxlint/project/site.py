@@ -21,3 +21,4 @@ class CompileSite:
     order_relied_on: bool = False
     backend_span: Span | None = None  # the expression that `declared_order` would wrap
     import_at: Span | None = None  # where that file would import it, unless it does already
+    outer_decorators: int = 0  # as for `Target`

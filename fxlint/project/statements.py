@@ -110,9 +110,22 @@ def _assert(flow: Flow, node: tree.Assert) -> None:
 
 
 def _if(flow: Flow, node: tree.If) -> None:
-    conditions.choose(
-        flow, node.test, lambda: flow.execute(node.body), lambda: flow.execute(node.orelse)
-    )
+    def body() -> None:
+        last, names = node.body[-1], flow.frame.scope.names
+        stops = isinstance(last, tree.Return) or (
+            isinstance(last, tree.Jump) and last.kind == "break"
+        )
+        if (
+            stops
+            and flow.frame.loops
+            and (loop := flow.repeated(NONE)).over
+            and "node" not in loop.kinds
+        ):
+            for name, value in positions.first_match(loop, names, node.body[0]).items():
+                flow.put(names, name, value)
+        flow.execute(node.body)
+
+    conditions.choose(flow, node.test, body, lambda: flow.execute(node.orelse))
 
 
 def _with(flow: Flow, node: tree.With) -> None:
@@ -176,7 +189,11 @@ def _match(flow: Flow, subject: Value, cases: list[tree.Case]) -> None:
     def matched() -> None:
         for each in tree.walk(pattern):
             if isinstance(each, tree.Pattern) and each.target:
-                assign(flow, each.target, subject if each is pattern else Opaque(each))
+                part = (
+                    Output(subject.capture, None) if isinstance(subject, Outputs) else Opaque(each)
+                )
+                whole = each is pattern and (not each.patterns or each.kind == "or")
+                assign(flow, each.target, subject if whole else part)
         flow.execute(case.body)
 
     conditions.decide(flow, condition, matched, lambda: _match(flow, subject, cases[1:]))

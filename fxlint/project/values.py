@@ -39,6 +39,7 @@ class Opaque:
     maker: str | None = None  # the external callable that returned it
     parent: tuple[Value, str] | None = None  # the value that holds it, and `.name` or `[key]`
     name: str | None = None  # the first variable that it was bound to
+    layers: Seq | None = None  # of an nn.Sequential
     parts: dict[str, Opaque] = field(default_factory=dict)
     # Most calls do not matter and parsing is dear, so a result is worked out only if it is needed.
     compute: Callable[[], Value] | None = None
@@ -109,6 +110,7 @@ class Function:
     owner: Class | None = None
     attributes: dict[object, Value] = field(default_factory=dict)
     defaults: dict[str, Value] = field(default_factory=dict)
+    outer_decorators: int = 0  # how many are yet to be applied, in the hands of a decorator
 
     @property
     def node(self) -> tree.Function:

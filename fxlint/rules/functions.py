@@ -98,6 +98,8 @@ def _ways(context: Context, name: str, candidate: _Candidate) -> Iterator[Compil
         target = find_target(resolver, module, name, construction)
         if target and target.module is module:
             target = _with_owner(context, target, owner)
+            if sites:
+                target = replace(target, outer_decorators=sites[0].outer_decorators)
             yield Compiled(target, tuple(sites), candidate.listed, dynamic, relied_on)
 
 

@@ -70,11 +70,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from fxlint.findings import Finding, Related
+from fxlint.findings import Finding, Fix, Related
 from fxlint.project import arguments
 from fxlint.project.arguments import Passed
 from fxlint.project.capture import Replay
 from fxlint.project.layout import Case, Layout
+from fxlint.rules.export import export_advice
+from fxlint.rules.pin import pin_fix
 from fxlint.rules.verdict import Fault, cured_by_wrapping, judge, listed, report
 from fxlint.rules.wrap import wrap_fix
 
@@ -84,15 +86,9 @@ def check(case: Case) -> Iterator[Finding]:
         test = partial(_fault, case, replay, passed)
         if not (verdict := judge(case, test)):
             continue
-        layout, site = verdict.layout, case.compiled.site(order_relied_on=False)
-        cured = cured_by_wrapping(case, test)
-        fix = wrap_fix(site) if site and cured else None
+        layout = verdict.layout
         name = f"`{case.compiled.function.name}`" if case.compiled.function else "the layer"
-        advice = "use `torch.export` for a graph that takes the function's own arguments"
-        if cured:
-            advice = (
-                f"wrap the backend, `declared_order({site.backend})`" if fix and site else advice
-            )
+        advice, fixes = _remedies(case, layout, cured_by_wrapping(case, test))
         yield report(
             "FXL101",
             replay.arguments.node,
@@ -106,8 +102,25 @@ def check(case: Case) -> Iterator[Finding]:
             subject=None if layout.graph_break or case.capture.earlier else case.compiled.subject,
             declared=tuple(_assumed(passed, layout)),
             orders=verdict.orders,
-            fixes=(fix,) if fix else (),
+            fixes=fixes,
         )
+
+
+def _remedies(case: Case, layout: Layout, cured: bool) -> tuple[str, tuple[Fix, ...]]:
+    target, site = case.target, case.compiled.site(order_relied_on=False)
+    advice = "use `torch.export` for a graph that takes the function's own arguments"
+    if target is None or site is None:
+        return advice, ()
+    pin, wrap = None, wrap_fix(site) if cured else None
+    # A pin orders the parameters, and says nothing of other inputs.
+    plain = {parameter.name for parameter in target.parameters}
+    if cured and all(plain.issuperset(each[0].names) for each in case.layouts.values()):
+        predictions = case.predictor.predict(target, case.releases, by_order=True)
+        pin = pin_fix(target, predictions.values())
+    ways = ["pin the order with --fix"] if pin else []
+    ways += [f"wrap the backend, `declared_order({site.backend})`"] if wrap else []
+    fixes = filter(None, (pin, wrap, export_advice(target, layout.declared)))
+    return ", or ".join(ways) or advice, tuple(fixes)
 
 
 def relies_on_order(case: Case) -> bool:
@@ -120,7 +133,7 @@ def relies_on_order(case: Case) -> bool:
             if fits and _misplaced(passed, arranged):
                 return True
     # A call whose arguments we cannot see may be in any order.
-    return len(list(_replays(case))) < len(case.capture.replays)
+    return not case.open and len(list(_replays(case))) < len(case.capture.replays)
 
 
 def _replays(case: Case) -> Iterator[tuple[Replay, list[Passed]]]:
@@ -171,13 +184,15 @@ def _mismatch(case: Case, replay: Replay, passed: list[Passed], layout: Layout) 
 
 
 def _assumed(passed: list[Passed], layout: Layout) -> list[str]:
-    """What each argument stands for. Those that we cannot tell are taken to be as declared."""
+    """What each argument stands for. Those that we cannot tell were likely made as declared."""
     taken = {name for each in passed for name in each.names}
     complete = len(passed) == len(layout.declared)
     free = [n for n in layout.declared if n not in taken and (complete or n in layout.names)]
-    if len(free) != sum(not each.names for each in passed):
-        free = []
-    return [min(each.names) if each.names else free.pop(0) if free else "" for each in passed]
+    unknown = sorted((each.made, index) for index, each in enumerate(passed) if not each.names)
+    guessed = {index: name for (_, index), name in zip(unknown, free, strict=False)}
+    if len(free) != len(unknown):
+        guessed = {}
+    return [min(each.names, default=guessed.get(index, "")) for index, each in enumerate(passed)]
 
 
 def _misplaced(passed: list[Passed], layout: Layout) -> list[tuple[Passed, str]]:

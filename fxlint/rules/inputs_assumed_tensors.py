@@ -61,15 +61,15 @@ def check(case: Case) -> Iterator[Finding]:
         related.append(Related(capture.call.node.span, "a call with other sizes", underline=False))
     elif case.sizes == "surely":
         note = "shapes are dynamic here, so sizes are among the inputs, as SymInts"
-    # Nothing runs past the first such use, and one guard usually mends them all.
-    yield report(
-        "FXL103",
-        capture.tensor_uses[0],
-        case,
-        "high" if case.sizes == "surely" else "medium",
-        "the backend uses every input as a tensor, but some can be sizes",
-        label="fails on a SymInt or an int",
-        notes=(note,),
-        help="test `isinstance(value, torch.Tensor)` first, or compile with `dynamic=False`",
-        related=tuple(related),
-    )
+    for node in capture.tensor_uses.values():
+        yield report(
+            "FXL103",
+            node,
+            case,
+            "high" if case.sizes == "surely" else "medium",
+            "the backend uses every input as a tensor, but some can be sizes",
+            label="fails on a SymInt or an int",
+            notes=(note,),
+            help="test `isinstance(value, torch.Tensor)` first, or compile with `dynamic=False`",
+            related=tuple(related),
+        )

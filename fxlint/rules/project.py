@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fxlint.rules.base import Options
 
 MAX_ROUNDS = 5
+_RELIED_ON = "other code relies on the present order; bind the inputs with `describe_inputs`"
 
 
 @dataclass(frozen=True)
@@ -143,5 +144,7 @@ def _spare(finding: Finding, sites: tuple[CompileSite, ...]) -> Finding:
     places = {each.span for each in finding.related}
     relying = [site for site in sites if site.order_relied_on]
     if any(site.span in places or site.subject == finding.subject for site in relying):
-        return replace(finding, fixes=())
+        advice = tuple(fix for fix in finding.fixes if not fix.edits)
+        if advice != finding.fixes:
+            return replace(finding, fixes=advice, help=_RELIED_ON)
     return finding
