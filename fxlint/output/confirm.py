@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from fxlint.findings import Confirmation, Finding, FixCheck
 
@@ -41,9 +42,10 @@ def explain_lines(confirmations: Iterable[Confirmation]) -> list[str]:
 
 
 def short(finding: Finding) -> str:
-    """Such as "confirmed on torch 2.4, refuted on torch 2.13"."""
+    """Such as "confirmed on torch 2.4, refuted on torch 2.13", with any reason that is needed."""
     return ", ".join(
-        f"{each.verdict} on torch {each.torch}" + (" against the prediction" * each.contradicts)
+        f"{each.verdict} on torch {each.torch}"
+        + (f": {each.reason}" if each.contradicts or each.verdict == "inconclusive" else "")
         for each in finding.confirm
     )
 
@@ -62,7 +64,12 @@ def summary(findings: Iterable[Finding]) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return f"({', '.join(names)})"
+    """A long run of weights is folded, so that the parameters can be found among them."""
+    shown = []
+    for weights, group in groupby(names, lambda name: name.startswith("self.")):
+        run = list(group)
+        shown += [run[0], f"{len(run) - 1} more weights"] if weights and len(run) > 3 else run
+    return f"({', '.join(shown)})"
 
 
 def _headline(each: Confirmation) -> str:

@@ -12,8 +12,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import torch
-
 from .. import private
 from . import loading, packing
 from .calls import Call
@@ -57,6 +55,10 @@ class Sources:
             self.crash = loading.crashes.get(loading.real(path))
         except BaseException as error:
             self.crash = error
+        for target in self.targets:
+            with contextlib.suppress(Exception):
+                if not target.chains:
+                    target.adopt(inspect.unwrap(self._by_name(target)[0]).__code__)
 
     def of(
         self, target: Target, job: dict[str, Any]
@@ -151,8 +153,8 @@ class Sources:
         except AttributeError:
             function, holder = self._by_source(target)
         undecorated = target.undecorated(function) or function
-        if not callable(undecorated):
-            raise Stuck(f"`{target.name}` is not a function once its module has been imported")
+        if not (inspect.isfunction(undecorated) or inspect.ismethod(undecorated)):
+            raise Stuck(f"`{target.name}` is a {type(function).__name__}, not a Python function")
         owner = None
         if isinstance(holder, type):
             member = inspect.getattr_static(holder, target.name.rpartition(".")[2], None)
@@ -168,8 +170,6 @@ class Sources:
         holder, found = None, self.module
         for part in target.name.split("."):
             holder, found = found, private.uncompiled(getattr(found, part))
-        if isinstance(found, type) and issubclass(found, torch.nn.Module):
-            return private.uncompiled(found.forward), found
         return found, holder
 
     def _by_source(self, target: Target) -> tuple[Any, Any]:

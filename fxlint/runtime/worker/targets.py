@@ -21,6 +21,7 @@ class Target:
     def __init__(self, key: int, path: str, name: str) -> None:
         self.key = key
         self.path = real(path)
+        self.home = self.path  # where its code is, which differs for an inherited method
         self.name = name
 
     @functools.cached_property
@@ -38,6 +39,9 @@ class Target:
         chains: list[list[Any]] = [[self.tree]]
         for part in self.name.split("."):
             chains = [[*chain, node] for chain in chains for node in _defined(chain[-1], part)]
+        if chains and isinstance(chains[-1][-1], ast.ClassDef):  # a class stands for its `forward`
+            self.name += ".forward"
+            chains = [[*chains[-1], node] for node in _defined(chains[-1][-1], "forward")]
         return [chain[1:] for chain in chains if not isinstance(chain[-1], ast.ClassDef)]
 
     @functools.cached_property
@@ -49,9 +53,14 @@ class Target:
             for n in nodes
         }
 
+    def adopt(self, code: CodeType) -> None:
+        """For a name that the file imports or inherits, and so does not define."""
+        self.home = real(code.co_filename)
+        self.places.add((code.co_name, code.co_firstlineno))
+
     def has_code(self, code: CodeType) -> bool:
         place = code.co_name, code.co_firstlineno
-        return place in self.places and real(code.co_filename) == self.path
+        return place in self.places and real(code.co_filename) == self.home
 
     def undecorated(self, function: Any, depth: int = 3) -> Any:
         """The function itself, if `function` is it or a decorator's wrapper around it."""

@@ -103,6 +103,9 @@ MODEL = """
         def forward(self, x, y):
             return x - y.sin()
 
+    class Heir(Exampled):
+        pass
+
     class Spelled(nn.Module):
         def __init__(self, width):
             super().__init__()
@@ -160,6 +163,8 @@ LAMBDA = f"<lambda:{MODEL[: MODEL.index('anonymous')].count(chr(10)) + 1}:13>"
 CONFIRMED = {
     "exampled": ("x y", "examples", "x=float32[9]"),
     "Exampled.forward": ("x y", "examples", "x=float32[2]"),
+    "Exampled": ("x y", "examples", "x=float32[2]"),
+    "Heir.forward": ("x y", "examples", "x=float32[2]"),
     "called": ("x y", "call-site", "x=float32[5]"),
     "inlined": ("x y", "call-site", "x=float32[5]"),
     "decorated": ("first x y", "call-site", "y=float32[5]"),
