@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from fxlint.engine.files import Files
 from fxlint.names.modules import Loader
 from fxlint.names.resolve import Resolver
-from fxlint.syntax.outline import Outline
+from fxlint.syntax.outline import Outline, Piece
 
 if TYPE_CHECKING:
     from fxlint.dynamo.predictor import Predictor
@@ -63,12 +64,23 @@ class Analysis:
         module, changed = self.loader.loaded.get(path), None
         self._reported = {}  # the cache drops the probes of all that depends on the file
         if module and outline:
-            changed = module.outline.edit(outline)
+            changed = module.outline.edit(outline, self._is_unused)
+            vars(module).pop("bindings", None)
         if changed is None:
             self.loader.forget(path)
             self._forget_conclusions()
         elif self._predictor:
             self._predictor.forget(changed)
+
+    def _is_unused(self, name: str, but_in: list[Piece]) -> bool:
+        """Whether no text read so far has the name, so that no conclusion can rest on it."""
+        word = re.compile(rf"{re.escape(name)}\b")
+        return not name.startswith("__") and all(
+            module.source.text[found.start() - 1 : found.start()].isidentifier()
+            or any(p.outline is module.outline and p.start <= found.start() < p.end for p in but_in)
+            for module in self.loader.loaded.values()
+            for found in word.finditer(module.source.text)
+        )
 
     def _forget_conclusions(self) -> None:
         self.resolver = Resolver(self.loader)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fxlint.engine.analysis import Analysis
@@ -49,10 +50,12 @@ def internal_error(what: str, error: BaseException) -> str:
     return f"internal error in {what}: {type(error).__name__}: {error}{origin}"
 
 
-def check_file(job: Job, analysis: Analysis, options: Options) -> FileResult:
+def check_file(
+    job: Job, analysis: Analysis, options: Options, checkpoint: Callable[[], None] = lambda: None
+) -> FileResult:
     try:
         with deep_recursion():
-            return _check(job, analysis, options)
+            return _check(job, analysis, options, checkpoint)
     except Unreadable as error:
         return unreadable(job, error)
     except Exception as error:
@@ -69,7 +72,9 @@ def unreadable(job: Job, error: Unreadable) -> FileResult:
     return FileResult((unreadable_file.finding(job.path, error),) if reported else ())
 
 
-def _check(job: Job, analysis: Analysis, options: Options) -> FileResult:
+def _check(
+    job: Job, analysis: Analysis, options: Options, checkpoint: Callable[[], None]
+) -> FileResult:
     module = analysis.loader.file(job.path)
     if job.validate:
         from fxlint.syntax.validate import validate
@@ -86,7 +91,9 @@ def _check(job: Job, analysis: Analysis, options: Options) -> FileResult:
     if options.min_risk == "low" or job.sites or job.entry_points:
         from fxlint.rules.functions import check_functions
 
-        context = Context(module, analysis.predictor, options, job.sites, job.entry_points)
+        context = Context(
+            module, analysis.predictor, options, job.sites, job.entry_points, checkpoint
+        )
         findings += check_functions(context, on_error)
     wanted = [f for f in findings if f.code in job.codes and at_least(f.risk, options.min_risk)]
     kept, used = suppress(wanted, find_ignores(module.source))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from fxlint.engine.project import Project
 from fxlint.engine.settings import Settings
 from fxlint.syntax.outline import Outline
 from fxlint.syntax.source import Source, Unreadable
-from fxlint.syntax.validate import validate
+from fxlint.syntax.validate import revalidate
 
 
 class Workspace:
@@ -32,6 +32,9 @@ class Workspace:
         self._typed = Files()  # the buffers as they are
         self.files = Files()  # as analysis sees them
         self._edited: set[str] = set()
+        self._valid: dict[
+            str, set[str]
+        ] = {}  # the functions of each buffer that are known to parse
         self._broken: dict[str, Unreadable] = {}
         self._projects: dict[Scope, Project] = {}
         self._walked: dict[Scope, list[str]] = {}
@@ -43,6 +46,7 @@ class Workspace:
 
     def close_buffer(self, path: str) -> None:
         self._typed.replace(path, None)
+        self._valid.pop(path, None)
         self._edited.add(path)
 
     def refresh(self, path: str) -> None:
@@ -68,14 +72,15 @@ class Workspace:
         """Raises Unreadable."""
         return self._typed.source(path)
 
-    def check(self, path: str) -> FileResult:
+    def check(self, path: str, checkpoint: Callable[[], None] = lambda: None) -> FileResult:
+        """`checkpoint` is called between functions, and may give up with a BaseException."""
         project = self._project(path)
         if path in self._broken:
             result = unreadable(Job(path, project.settings.codes(path)), self._broken[path])
             return FileResult(tuple(by_cell(finding, self._typed) for finding in result.findings))
         job, errors = self._job(project, path)
         if (known := project.recall(job)) is None:
-            known = check_file(job, project.analysis, project.options)
+            known = check_file(job, project.analysis, project.options, checkpoint)
             project.cache.learn(project.analysis.probes())
             project.remember(job, known)
         findings = sorted((by_cell(f, self.files) for f in known.findings), key=reading_order)
@@ -126,7 +131,7 @@ class Workspace:
             try:
                 outline = None if text is None else Outline(self._typed.source(path))
                 if outline:
-                    validate(outline)
+                    self._valid[path] = revalidate(outline, self._valid.get(path, ()))
             except Unreadable as error:
                 self._broken[path] = error
                 continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,3 +31,4 @@ class Context:
     options: Options
     sites: Sequence[CompileSite] = ()  # from the whole project, for functions of this file
     entry_points: Sequence[str] = ()  # the names in this file that are listed as such
+    checkpoint: Callable[[], None] = lambda: None  # lets an editor give up between functions

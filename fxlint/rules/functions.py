@@ -48,6 +48,7 @@ def check_functions(
         candidates.setdefault(name, _Candidate()).listed = True
     findings: list[Finding] = []
     for name, candidate in candidates.items():
+        context.checkpoint()
         try:
             findings += _check(context, name, candidate)
         except Exception as error:

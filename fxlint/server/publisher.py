@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Protocol, TypeVar
 
 from fxlint.engine.checker import internal_error
@@ -113,9 +114,10 @@ class Publisher:
 
     async def _publish_all(self) -> None:
         """Gives up as soon as anything changes, since the next round will know better."""
+        check = partial(self.session.check, superseded=self._changed.is_set)
         problems, held = set(), []
         for document in [*reversed(self.documents.values())]:
-            checked = await self.ask(document.uri, self.session.check) or Checked([])
+            checked = await self.ask(document.uri, check) or Checked([])
             if self._changed.is_set():
                 return
             problems |= {checked.problem} if checked.problem else set()

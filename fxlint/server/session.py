@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -37,6 +37,10 @@ class Checked:
         return any(each["code"] == "FXL900" for each in self.diagnostics)
 
 
+class _Superseded(BaseException):
+    """Not an Exception, which the engine would report as a fault of its own."""
+
+
 class Session:
     """Raises UsageError if `settings`, which override the project's, are wrong."""
 
@@ -64,11 +68,19 @@ class Session:
         self.refresh(changed)
         return bool(changed)
 
-    def check(self, path: str) -> Checked:
+    def check(self, path: str, superseded: Callable[[], bool] = lambda: False) -> Checked:
+        """Once `superseded`, it returns early with nothing; the work so far is kept."""
+
+        def checkpoint() -> None:
+            if superseded():
+                raise _Superseded
+
         try:
             if self._workspace.excludes(path):
                 return Checked([])
-            result = self._workspace.check(path)
+            result = self._workspace.check(path, checkpoint)
+        except _Superseded:
+            return Checked([])
         except UsageError as error:
             return Checked([], problem=str(error))
         return Checked([*map(self._translator().diagnostic, result.findings)], None, result.errors)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
 
 from fxlint.syntax.limits import MAX_CHAIN
 from fxlint.syntax.scan import logical_lines, scan
+from fxlint.syntax.validate import is_python
 
 # Any other cell magic holds another language, or text that the kernel does not run.
 _PYTHON_CELLS = frozenset({"capture", "debug", "ipytest", "memit", "prun", "time", "timeit"})
@@ -70,12 +69,4 @@ def _stand_in(magic: str, assigned: bool) -> str:
 
 
 def _is_python(statement: str) -> bool:
-    if len(statement) > MAX_CHAIN:  # the limits have not been checked yet
-        return False
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            ast.parse(statement)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
+    return len(statement) <= MAX_CHAIN and is_python(statement)  # limits are not checked yet

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -158,12 +158,22 @@ class Outline:
             found, pieces = inner, inner.members
         return found
 
-    def edit(self, edited: Outline) -> set[Piece] | None:
+    def edit(
+        self, edited: Outline, unused: Callable[[str, list[Piece]], bool] | None = None
+    ) -> set[Piece] | None:
         """Take on an edited text in which only functions changed, keeping the others' trees.
 
         Returns the pieces that changed; or None, with nothing done, if more than that did.
+        A top-level definition may also come or go if its name is `unused` outside those that go.
         """
-        old, new = list(self.walk()), list(edited.walk())
+        head = _alike(self.pieces, edited.pieces)
+        tail = _alike(self.pieces[head:][::-1], edited.pieces[head:][::-1])
+        going, coming = slice(head, len(self.pieces) - tail), slice(head, len(edited.pieces) - tail)
+        gone, added = self.pieces[going], edited.pieces[coming]
+        if not all(p.name and unused and unused(p.name, gone) for p in gone + added):
+            return None
+        swapped = set(_descend(gone + added))
+        old, new = ([p for p in each.walk() if p not in swapped] for each in (self, edited))
         if [_skeleton(piece) for piece in old] != [_skeleton(piece) for piece in new]:
             return None
         changed = {
@@ -176,8 +186,11 @@ class Outline:
             mine.name_start, mine.body_start = theirs.name_start, theirs.body_start
             if mine in changed:
                 mine._parsed = None
+        for piece in _descend(added):
+            piece.outline = self
+        self.pieces[going] = added
         self.source, self.code, self.comments = edited.source, edited.code, edited.comments
-        return changed
+        return changed | swapped
 
     def _suite(self, lines: list[Line], parent: Piece | None, clause: str) -> list[Piece]:
         pieces: list[Piece] = []
@@ -258,6 +271,12 @@ def _suite_end(lines: list[Line], index: int) -> int:
     while stop < len(lines) and lines[stop].indent > indent:
         stop += 1
     return stop
+
+
+def _alike(old: list[Piece], new: list[Piece]) -> int:
+    """How many leading pieces differ at most inside functions."""
+    differing = (_skeleton(a) != _skeleton(b) for a, b in zip(old, new, strict=False))
+    return next((index for index, each in enumerate(differing) if each), min(len(old), len(new)))
 
 
 def _skeleton(piece: Piece) -> tuple[str, str, str, int]:

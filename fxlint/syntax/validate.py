@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import warnings
+from collections.abc import Container
 
 from fxlint.syntax.outline import Outline
 from fxlint.syntax.source import Unreadable
@@ -31,6 +32,31 @@ def validate(outline: Outline) -> None:
             message = f"invalid syntax: {detail}" if detail else "invalid syntax"
             raise Unreadable(message, error.lineno, max(error.offset or 1, 1)) from error
         raise Unreadable("invalid syntax", min(line, outline.source.line_count)) from error
+
+
+def revalidate(outline: Outline, known: Container[str]) -> set[str]:
+    """`validate` after an edit: functions that the last call returned are not parsed again."""
+    text, functions, parts, done = outline.source.text, set(), [], 0
+    for piece in outline.walk():
+        if piece.kind == "function":
+            functions.add(written := text[text.rfind("\n", 0, piece.start) + 1 : piece.end])
+            if written in known:
+                parts.append(f"{text[done : piece.start]}def f(): pass")
+                done = piece.end
+    if not is_python("".join(parts) + text[done:]):
+        validate(outline)
+    return functions
+
+
+def is_python(text: str) -> bool:
+    """Whether the running Python accepts the text."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _parses(outline: Outline, line: int) -> bool:

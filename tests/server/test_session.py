@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fxlint.dynamo.predictor import Predictor
 from fxlint.server.session import Document, Session
 
 FILES = {
@@ -92,6 +93,12 @@ EDITS = [
     (r"\n\n\n", "\n\n\ndef mix(a, b):\n    return b.sin() + a\n\n\n"),
     (r"\n\n\n", "\n\n\ndef print():\n    pass\n\n\n"),
     (r"def (mix|added|print)\(.*\n    .*\n\n", ""),
+    (r"def added", "def added_too"),
+    (r"\n\n\n", "\n\n\ndef setter():\n    global SWAP\n    SWAP = 1\n\n\n"),
+    (
+        r"\Z",
+        "\n\nclass Last(torch.nn.Module):\n    def forward(self, a, b):\n        return a @ b.T\n",
+    ),
     (r"def product", "def renamed"),
     (r"def renamed", "def product"),
     (r"(?m)^    def forward", "    def combine(self, a, b):\n        return b * a\n\n\\g<0>"),
@@ -119,12 +126,60 @@ def answers(session, paths):
     }
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_answers_after_edits_equal_fresh_ones(tmp_path, seed):
+@pytest.fixture
+def texts(tmp_path):
     (tmp_path / "pyproject.toml").write_text("")
     texts = {str(tmp_path / name): text for name, text in FILES.items()}
     for path, text in texts.items():
         Path(path).write_text(text)
+    return texts
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("import torch\n", "import torch  # a comment\n\n", set()),
+        ("c = b", "c = b + 1", {"local"}),
+        ("mix(a, b)", "mix(b, a)", {"attend", "local"}),
+        ("class Block", "def new(a, b):\n    return a + b\n\n\nclass Block", {"new"}),
+    ],
+)
+def test_an_edit_traces_only_the_functions_that_it_reaches(texts, monkeypatch, old, new, expected):
+    session, traced, trace = Session("utf-16"), set(), Predictor._trace
+    _, model, _ = texts
+    show(session, texts)
+    session.check(model)
+
+    def noting(self, target, *arguments, **keywords):
+        traced.add(target.name)
+        return trace(self, target, *arguments, **keywords)
+
+    monkeypatch.setattr(Predictor, "_trace", noting)
+    show(session, {model: texts[model].replace(old, new)})
+    session.check(model)
+    assert traced == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("c = b", "c = = b"),
+        ("def local", " def local"),
+        ("def local", "    else:\ndef local"),
+        ("class Block(Base):", "class Block(Base)"),
+        ("class Block(Base):\n", "x = 1\n"),
+    ],
+)
+def test_a_syntax_error_is_found_among_functions_that_parsed_before(texts, old, new):
+    session, (_, model, _) = Session("utf-16"), texts
+    show(session, texts)
+    assert not session.check(model).half_typed
+    show(session, {model: texts[model].replace(old, new)})
+    assert session.check(model).half_typed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_answers_after_edits_equal_fresh_ones(texts, seed):
     choose, kept, seen = random.Random(seed), Session("utf-16"), set()
     show(kept, texts)
     for _ in range(25):
@@ -141,6 +196,7 @@ def test_answers_after_edits_equal_fresh_ones(tmp_path, seed):
             answers(kept, texts)
         texts[path] = texts[path][: match.start()] + match.expand(new) + texts[path][match.end() :]
         show(kept, texts)
+        kept.check(path, superseded=lambda: choose.random() < 0.3)
         fresh = Session("utf-16")
         show(fresh, texts)
         expected = answers(fresh, texts)
