@@ -155,7 +155,8 @@ def candidates(parameter: inspect.Parameter, scope: dict[str, Any]) -> list[Any]
                 made.append(next(iter(each)) if issubclass(each, enum.Enum) else each())
     if configures:
         return [*map(_shrunk, made), *made, Settings()]
-    return [*made, *named, SIZE, 2, 1, 0.5, True, False, None, tensor(name), torch.nn.Identity()]
+    anything = [SIZE, 2, 1, 0.5, True, False, None, tensor(name), torch.nn.Identity(), Settings()]
+    return [*made, *named, *anything]
 
 
 def _shrunk(config: Any) -> Any:
