@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from os.path import basename
 from typing import TYPE_CHECKING, Literal
 
@@ -86,7 +87,7 @@ class Outcome:
     # What ends the first graph before the function returns.
     graph_break: Note | None = field(default=None, repr=False)
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.placed)
 
@@ -95,12 +96,12 @@ class Outcome:
         """None if each tensor parameter's place or absence is certain; else what was guessed."""
         return None if self.guess is None else str(self.guess)
 
-    @property
+    @cached_property
     def order(self) -> tuple[str, ...]:
         """The tensor parameters among the inputs."""
         return tuple(name for name in self.inputs if name in self.tensors)
 
-    @property
+    @cached_property
     def reordered(self) -> bool:
         order = self.order
         return order != tuple(name for name in self.tensors if name in order)

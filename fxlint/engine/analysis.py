@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -56,13 +57,15 @@ class Analysis:
         size = sum(len(module.source.raw) for module in self.loader.loaded.values())
         if size > _LOADED_CHARACTERS:
             self.reset()
+            gc.collect()  # trees and their pieces refer to each other
         else:
             self._forget_conclusions()
 
-    def update(self, path: str, outline: Outline | None) -> None:
+    def update(self, path: str, outline: Outline | None, stale: set[str]) -> None:
         """Take on a file's new text. After an edit inside functions, all else is kept."""
         module, changed = self.loader.loaded.get(path), None
-        self._reported = {}  # the cache drops the probes of all that depends on the file
+        for each in {path, *stale}:  # the cache has dropped their probes
+            self._reported.pop(each, None)
         if module and outline:
             changed = module.outline.edit(outline, self._is_unused)
             vars(module).pop("bindings", None)

@@ -73,10 +73,11 @@ class Cache:
             if name in names or not name.startswith(prefix)
         }
 
-    def revalidate(self) -> None:
-        """Drop whatever depends on a file that has changed."""
-        fingerprint = self._files.fingerprint
-        stale = {path for path, old in self._fingerprints.items() if fingerprint(path) != old}
+    def revalidate(self, among: Iterable[str] | None = None) -> set[str]:
+        """Drop whatever depends on a file that has changed, and return the files that do."""
+        fingerprint, known = self._files.fingerprint, self._fingerprints
+        paths = known if among is None else known.keys() & among
+        stale = {path for path in paths if fingerprint(path) != known[path]}
         reached = stale
         while reached:
             for path in reached:
@@ -87,6 +88,7 @@ class Cache:
         if stale:
             self._entries = {n: e for n, e in self._entries.items() if stale.isdisjoint(e.needs)}
             self._changed = True
+        return stale
 
     def save(self) -> None:
         """A cache that cannot be written costs only speed."""

@@ -137,5 +137,4 @@ class Workspace:
                 continue
             self.files.replace(path, text)
             for project in self._projects.values():
-                project.analysis.update(path, outline)
-                project.cache.revalidate()
+                project.analysis.update(path, outline, project.cache.revalidate([path]))

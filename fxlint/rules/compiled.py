@@ -65,11 +65,16 @@ def orders(
 ) -> tuple[Order, ...]:
     """Each release's likeliest outcome and its mismatches, merged where releases agree."""
     releases: dict[Order, list[str]] = {}
+    listed: dict[int, list[Order]] = {}  # by identity, as most releases share one prediction
     for release, prediction in predictions.items():
-        first, *rest = prediction.outcomes
-        kept = {first, *sorted(rest, key=lambda outcome: not is_mismatch(outcome))[:_MAX_ORDERS]}
-        for each in filter(kept.__contains__, prediction.outcomes):
-            order = Order((), each.inputs, each.when, each.reason, is_mismatch(each))
+        if id(prediction) not in listed:
+            cases = prediction.outcomes
+            rest = sorted(range(1, len(cases)), key=lambda index: not is_mismatch(cases[index]))
+            listed[id(prediction)] = [
+                Order((), each.inputs, each.when, each.reason, is_mismatch(each))
+                for each in map(cases.__getitem__, sorted([0, *rest[:_MAX_ORDERS]]))
+            ]
+        for order in listed[id(prediction)]:
             releases.setdefault(order, []).append(release)
     return tuple(
         Order(tuple(dict.fromkeys(names)), o.inputs, o.when, o.reason, o.mismatch)

@@ -16,7 +16,7 @@ _WIDTH = 88
 
 def pin_fix(target: Target, predictions: Iterable[Prediction]) -> Fix | None:
     """None unless the pinned function is in order in every outcome of every prediction."""
-    predictions = list(predictions)
+    predictions = list({id(each): each for each in predictions}.values())  # releases share them
     if target.function.name.id == "<lambda>":
         return None
     names = _needed(target, predictions)
