@@ -100,7 +100,8 @@ def _of_unknown(t: Trace, holder: Opaque, name: str, node: tree.Node) -> Value:
         if name in tables.CHAINING_METHODS:
             return Native(lambda call: _converted(t, holder, call))
     if (".", name) not in holder.facts:
-        found = Opaque("any" if holder.kind in ("any", "object") else "number", given=holder.given)
+        plain = holder.kind in ("number", "shape") or bool(holder.role)
+        found = Opaque("number" if plain else "any", given=holder.given or plain)
         if holder.path:
             found.path = Slot(f"{holder.path.name}.{name}", holder.path.kind)
         if holder.defaults:
@@ -123,6 +124,8 @@ def part(t: Trace, holder: Opaque, index: Value) -> Value:
     if ("[]", key) not in holder.facts:
         if holder.kind in ("shape", "number"):
             found = Opaque("shape" if isinstance(index, Seq) else "number")
+            if holder.kind == "shape":
+                found.role = "shape" if isinstance(index, Seq) else "size"
         else:
             found = Opaque(given=holder.given)
             if holder.path and isinstance(index, Const):
@@ -150,8 +153,8 @@ def store(t: Trace, holder: Value, name: str, value: Value, node: tree.Node) -> 
             t.use([target, value], node)
         elif isinstance(target, Instance):
             objects.set_attribute(t, target, name, value, node)
-        elif isinstance(target, Opaque):
-            t.keep(value, node)
+        elif isinstance(target, Opaque) and not t.quiet:
+            t.escape(value, node)
             target.facts[".", name] = t.update(target.facts.get((".", name)), value)
         return NONE
 

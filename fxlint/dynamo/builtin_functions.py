@@ -13,6 +13,7 @@ from fxlint.dynamo import (
     facts,
     iteration,
     objects,
+    odds,
     operators,
     tables,
 )
@@ -77,7 +78,8 @@ def _len(t: Trace, value: Value, call: Call) -> Value:
         return Const(len(value.value))
     facts.witness(value, "items")
     if isinstance(value, (Opaque, Tensor)):
-        known: Value = value.facts.setdefault("len", Opaque("number"))
+        role = "size" if isinstance(value, Tensor) else "rank" if value.kind == "shape" else ""
+        known: Value = value.facts.setdefault("len", Opaque("number", role=role))
         return known
     return Opaque("number")
 
@@ -120,9 +122,10 @@ def _hasattr(t: Trace, holder: Value, call: Call) -> Value:
     if not isinstance(name, Const):
         return t.flag(facts.unknown(t, call.node))
     if isinstance(holder, Tensor) and holder.sure:
+        t.unsupported("hasattr of a tensor", call.node)
         return Const(tables.is_tensor_member(name.value))
     if isinstance(holder, Ext):
-        return t.flag(facts.unknown(t, call.node, facts.LIKELY))
+        return t.flag(facts.unknown(t, call.node, odds.LIKELY))
     if isinstance(holder, Opaque):
         return t.flag(facts.ask(t, holder, ("has", name.value), call.node))
     found = _attribute(t, holder, str(name.value), call)
@@ -300,6 +303,9 @@ def _filter(t: Trace, call: Call) -> Value:
 
 
 def _reversed(t: Trace, call: Call) -> Value:
+    if facts.type_name(call.get(0)) == "tuple":
+        with t.on(Behaviour.REVERSED_PROBES.mask):
+            t.probe(call.args, Cause.ARGUMENT, call.node)
     seq = iteration.collect(t, call.get(0), "list", call.node)
     return Seq("list", seq.items[::-1], seq.open)
 
@@ -399,6 +405,12 @@ def _extreme(choose: Callable[..., Any], t: Trace, call: Call) -> Value:
     return Opaque("number")
 
 
+def _pow(t: Trace, call: Call) -> Value:
+    if any(tensor.sure and not facts.undecided(tensor) for tensor in tensors_in(call.args)):
+        t.unsupported("pow of a tensor", call.node)
+    return operators.binary(t, "**", call.get(0), call.get(1), call.node)
+
+
 def _partial(t: Trace, call: Call) -> Value:
     t.probe(call.values[1:], Cause.ARGUMENT, call.node)
     return Partial(call.get(0), call.args[1:], dict(call.keywords))
@@ -441,7 +453,7 @@ HANDLERS: dict[str, Callable[[Trace, Call], Value]] = {
     "builtins.min": partial(_extreme, min),
     "builtins.max": partial(_extreme, max),
     "builtins.abs": lambda t, call: operators.unary(t, "abs", call.get(0), call.node),
-    "builtins.pow": lambda t, call: operators.binary(t, "**", call.get(0), call.get(1), call.node),
+    "builtins.pow": _pow,
     "builtins.slice": lambda t, call: Seq(
         "tuple",
         [

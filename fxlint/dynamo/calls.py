@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from dataclasses import replace
 
 from fxlint.dynamo import (
@@ -18,7 +20,7 @@ from fxlint.dynamo import (
 )
 from fxlint.dynamo.conditions import NEVER
 from fxlint.dynamo.prediction import Cause
-from fxlint.dynamo.profiles import Behaviour, inlines_comprehensions
+from fxlint.dynamo.profiles import UNSUPPORTED, Behaviour, inlines_comprehensions
 from fxlint.dynamo.scopes import Frame, scope_of
 from fxlint.dynamo.trace import Trace, tensors_in
 from fxlint.dynamo.values import (
@@ -45,6 +47,9 @@ _MAX_DEPTH = 48
 _MAX_RECURSION = 12
 _RESERVE = 2_000  # steps kept back for the entry function's own body
 _DECORATOR_STEPS = 300
+_WRAPS = re.compile(r"wraps|def \w+\([^)]*\*|def (?:_?wrap|inner)|lambda|\btorch\.")
+_QUESTION_STEPS = 40
+_ASKS = re.compile(r"_*(?:is|has|use|can|should)_")
 
 
 def call(t: Trace, callee: Value, given: Call) -> Value:
@@ -63,7 +68,7 @@ def call(t: Trace, callee: Value, given: Call) -> Value:
         if isinstance(callee, Ext):
             return library.call(t, callee.name, given)
         if isinstance(callee, Func):
-            return inline(t, callee, given)
+            return _function(t, callee, given)
         if isinstance(callee, Instance):
             return objects.call_instance(t, callee, given)
         if isinstance(callee, Class):
@@ -73,6 +78,32 @@ def call(t: Trace, callee: Value, given: Call) -> Value:
         return unknown(
             t, given, not (isinstance(callee, Tensor) or getattr(callee, "given", False))
         )
+
+
+def _function(t: Trace, function: Func, given: Call) -> Value:
+    *before, last = function.node.body
+    is_abstract = isinstance(last, tree.Raise) and "NotImplemented" in last.text
+    if is_abstract and all(isinstance(each, tree.ExprStmt) for each in before):
+        return unknown(t, given, may_break=False, why="is left to a subclass")
+    constant = all(isinstance(value, Const) for value in given.values)
+    if not constant or function.closure or given.unseen or not _ASKS.match(function.node.name.id):
+        return inline(t, function, given)
+    # A question about the environment has one answer, however involved its workings are.
+    key = (function.node, repr([containers.key_of(t, value) for value in given.values]))
+    if key not in t.memo:
+        answer = t.aside(_QUESTION_STEPS, lambda: inline(t, function, given))
+        t.memo[key] = (
+            answer if isinstance(answer, Const) else Opaque("number", _usual_answer(given))
+        )
+    return t.memo[key]
+
+
+def _usual_answer(given: Call) -> Const | None:
+    """A version check is mostly for a version that has long been out."""
+    text = given.node.text
+    return (
+        Const(not re.search(r"<|less|lower|before", text)) if re.search(r"\d\.\d", text) else None
+    )
 
 
 def unknown(t: Trace, given: Call, may_break: bool, why: str = "cannot be followed") -> Value:
@@ -85,7 +116,11 @@ def unknown(t: Trace, given: Call, may_break: bool, why: str = "cannot be follow
         t.may_break(message, node)
     for value in given.args[:1]:
         facts.witness(value, "arithmetic")
-    result = t.guess(given.values, message, node)
+    # What is only handed along, in a dict or as `**rest`, is more often ignored than used.
+    along = [v for k, v in given.keywords.items() if k in given.passed_on and given.args]
+    along += [value for value in given.values if isinstance(value, Map)]
+    t.guess(along, message, node, used=False)
+    result = t.guess([value for value in given.values if value not in along], message, node)
     return result if any(tensors_in(given.values)) else Opaque(given=not may_break)
 
 
@@ -114,6 +149,12 @@ def _decorated(t: Trace, value: Value, node: tree.Expr, frame: Frame) -> Value:
     )
     if isinstance(head, Ext):
         return _decorated_by_library(t, value, head.name, node)
+    if (
+        isinstance(head, Func)
+        and len(head.node.body) > 2
+        and not _WRAPS.search(head.node.piece.code)
+    ):
+        return value  # it registers or documents the function, and hands it back
     result = t.aside(_DECORATOR_STEPS, lambda: call(t, evaluate(node), Call(node, [value])))
     options = [v for _, v in result.options] if isinstance(result, Choice) else [result]
     return result if result and all(isinstance(v, (Func, Native)) for v in options) else value
@@ -139,11 +180,17 @@ def _decorated_by_library(t: Trace, value: Value, name: str, node: tree.Node) ->
         t.may_break(f"the decorator `{last}` cannot be followed", node)
         return call(t, value, given)
 
+    def unsupported(given: Call) -> Value:
+        t.unsupported(name, given.node)
+        return call(t, value, given)
+
     def in_graph(given: Call) -> Value:
         return tensors.function(t, "torch.ops.custom", given)
 
     if name in tables.DISABLING_DECORATORS:
         return Native(disabled, binds=True)
+    if name in UNSUPPORTED:
+        return Native(unsupported, binds=True)
     if name in tables.IN_GRAPH_DECORATORS:
         return Native(in_graph)
     if package == "torch" and last in tables.WRAPPING_DECORATORS:
@@ -178,6 +225,7 @@ def inline(t: Trace, function: Func, given: Call, compiled: bool = False) -> Val
     is_entry = node is t.entry and not running and not t.quiet
     if is_entry:
         t.callers, t.anchor, t.entry_frame, t.entered = [], None, frame, True
+        frame.arguments = dict(frame.variables)
     try:
         if scope.is_generator and not is_entry:
             return iteration.generate(
@@ -186,8 +234,10 @@ def inline(t: Trace, function: Func, given: Call, compiled: bool = False) -> Val
         t.frame = frame
         statements.execute(t, node.body)
         results = [*frame.returns, (t.pc, NONE)]
-        for where, _ in frame.returns:
-            t.pc = conditions.either(t.pc, where)
+        if t.catching or not frame.returns:
+            t.pc = functools.reduce(conditions.either, (where for where, _ in results))
+        else:
+            t.pc = frame.entered
         return t.join(results)
     finally:
         if is_entry:

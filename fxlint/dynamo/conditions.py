@@ -12,7 +12,7 @@ Condition = int
 NEVER: Condition = 0
 ALWAYS: Condition = 1
 
-_MAX_NODES = 60_000
+_MAX_NODES = 30_000
 
 
 class OverBudget(Exception):
@@ -37,14 +37,22 @@ class Conditions:
         self._both: dict[tuple[Condition, Condition], Condition] = {}
         self._opposite: dict[Condition, Condition] = {NEVER: ALWAYS, ALWAYS: NEVER}
         self._chance: dict[Condition, float] = {NEVER: 0.0, ALWAYS: 1.0}
+        self._support: dict[Condition, int] = {NEVER: 0, ALWAYS: 0}
         self.limit = _MAX_NODES
+        self.decisive = False  # take each new unknown to have its likelier value
 
     def new(self, odds: float, holds: str, fails: str) -> Condition:
+        if self.decisive:
+            return ALWAYS if odds >= 0.5 else NEVER
         self.unknowns.append(Unknown(odds, holds, fails))
         return self._node(len(self.unknowns) - 1, NEVER, ALWAYS)
 
-    def extend_budget(self) -> None:
-        self.limit = len(self._nodes) + _MAX_NODES
+    def spare(self) -> int:
+        """How many more nodes may be made."""
+        return self.limit - len(self._nodes)
+
+    def extend_budget(self, nodes: int = _MAX_NODES) -> None:
+        self.limit = len(self._nodes) + nodes
 
     def _node(self, unknown: int, low: Condition, high: Condition) -> Condition:
         if low == high:
@@ -98,6 +106,14 @@ class Conditions:
             unknown, low, high = self._nodes[a]
             odds = self.unknowns[unknown].odds
             found = self._chance[a] = odds * self.chance(high) + (1 - odds) * self.chance(low)
+        return found
+
+    def support(self, a: Condition) -> int:
+        """The unknowns that a condition depends on, as one bit each."""
+        found = self._support.get(a)
+        if found is None:
+            unknown, low, high = self._nodes[a]
+            found = self._support[a] = 1 << unknown | self.support(low) | self.support(high)
         return found
 
     def likeliest(self, a: Condition) -> dict[int, bool]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from fxlint.dynamo import attributes, calls, facts, iteration, objects
+from fxlint.dynamo import attributes, calls, facts, iteration, objects, odds
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour
-from fxlint.dynamo.trace import Trace
+from fxlint.dynamo.trace import Trace, tensors_in
 from fxlint.dynamo.values import (
     ABSENT,
     NONE,
@@ -28,6 +28,7 @@ from fxlint.dynamo.values import (
 from fxlint.syntax import tree
 
 SLICE = ("start", "stop", "step")  # a slice is held as a tuple with these fields
+MAX_FOLLOWED = 5  # of a dict's entries, when the key is not known
 _MAX_VARIANTS = 8
 _MAX_PICKED = 24
 _MAX_LENGTH = 512
@@ -178,15 +179,18 @@ def _lookup(t: Trace, mapping: Map, key: Value, default: Value | None, node: tre
         unknown_keys = [v for k, v in mapping.items.items() if isinstance(k, (Opaque, Tensor))]
         if isinstance(key, (Opaque, Tensor)) or (unknown_keys and default is None):
             values = [t.narrow(v) for v in mapping.items.values() if v is not ABSENT]
+            if len(values) > MAX_FOLLOWED and not any(tensors_in(values)):
+                found: Value = mapping.facts.setdefault(("item", name), Opaque(given=True))
+                return found
             extra = [Opaque(given=True)] if mapping.open and not unknown_keys else []
             return pick(t, [*values, *extra, *filter(None, [default])], node)
         if mapping.open:
             usual = default if isinstance(default, Const) else None
-            found: Value = mapping.facts.setdefault(("item", name), Opaque(usual=usual, given=True))
+            found = mapping.facts.setdefault(("item", name), Opaque(usual=usual, given=True))
             return found
-    value = t.narrow(mapping.items.get(name, ABSENT))
+    value = t.narrow(objects.work_out(t, mapping.items.get(name, ABSENT)))
     if default is None:
-        t.require(where_present(t, value))
+        value = t.present(value, ABSENT)
     return t.each(t.narrow(value), lambda v: (default or Opaque(given=True)) if v is ABSENT else v)
 
 
@@ -220,8 +224,8 @@ def contains(t: Trace, holder: Value, value: Value, node: tree.Node) -> Conditio
         facts.witness(holder, "other")
     elif isinstance(holder, Tensor) and holder.sure:
         t.skip_frame("`in` on a tensor breaks the graph", node)
-    odds = facts.LIKELY if isinstance(value, Opaque) else 0.3
-    return facts.ask(t, holder, ("in", key_of(t, value)), node, odds)
+    chance = odds.LIKELY if isinstance(value, Opaque) else 0.3
+    return facts.ask(t, holder, ("in", key_of(t, value)), node, chance)
 
 
 def _entries(t: Trace, mapping: Map, part: str) -> Seq:
@@ -229,7 +233,10 @@ def _entries(t: Trace, mapping: Map, part: str) -> Seq:
     for key, value in mapping.items.items():
         present = where_present(t, value)
         for entry in t.visit([(present, value)]):
-            pair = [_key_value(key), t.narrow(entry)]
+            pair = [
+                _key_value(key),
+                t.narrow(entry if part == "keys" else objects.work_out(t, entry)),
+            ]
             items.append(
                 (present, sequence("tuple", pair) if part == "items" else pair[part == "values"])
             )
@@ -238,8 +245,10 @@ def _entries(t: Trace, mapping: Map, part: str) -> Seq:
 
 def method(t: Trace, holder: Seq | Map, name: str, call: Call) -> Value:
     if name in ("append", "add", "extend", "insert", "update", "__setitem__", "setdefault"):
-        for value in call.values if not t.quiet and holder in t.outside else ():
-            t.keep(value, call.node)
+        for value in call.values if holder in t.outside else ():
+            t.escape(value, call.node)
+    construct = f"{facts.type_name(holder)}.{name}"
+    t.unsupported(f"{construct} with keywords" if call.keywords else construct, call.node)
     if isinstance(holder, Map):
         found = _map_method(t, holder, name, call)
     else:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fxlint.dynamo import calls, expressions, kinds, objects, parameters, variables
 from fxlint.dynamo.conditions import ALWAYS, NEVER, OverBudget
 from fxlint.dynamo.events import Recording
-from fxlint.dynamo.prediction import TENSOR, UNKNOWN
+from fxlint.dynamo.prediction import TENSOR, UNKNOWN, Note
 from fxlint.dynamo.profiles import Behaviour
 from fxlint.dynamo.scopes import Frame
 from fxlint.dynamo.target import Target
@@ -45,13 +45,14 @@ def record(
     try:
         _call(t, target, args, verdicts)
     except (OverBudget, RecursionError) as error:
-        _give_up(t, str(error) if isinstance(error, OverBudget) else "the code nests too deeply")
-    valid = t.conditions.negate(t.raised)
-    if valid == NEVER:
+        message = str(error) if isinstance(error, OverBudget) else "the code nests too deeply"
+        t.gave_up = Note(message, t.statement)
+        _give_up(t, message)
+    if t.pc == NEVER:
         t.events.clear()
+        t.failures.clear()
         _give_up(t, "every path seems to raise")
-        valid = ALWAYS
-    return Recording(t.conditions, t.events, valid, t.passed, t.dynamic, sized=t.sized)
+    return Recording(t.conditions, t.events, t.failures, t.passed, t.dynamic, sized=t.sized)
 
 
 def _give_up(t: Trace, message: str) -> None:
@@ -65,11 +66,15 @@ def _give_up(t: Trace, message: str) -> None:
             slot.realized = slot.used = NEVER
             t.pc = t.passed[slot]
             t.guess([Tensor(slot)], message, t.statement)
+    t.pc = ALWAYS
 
 
 def _call(t: Trace, target: Target, args: Arguments | None, verdicts: Verdicts | None) -> None:
     around, node = t.frame, target.function
     values = {p.name: _argument(t, target, p, args, verdicts) for p in target.parameters}
+    if t.gave_up:  # follow only the likeliest path
+        t.conditions.decisive = True
+        t.may_break(t.gave_up.message, t.gave_up.node)
     owner = _class(t, target.owner, around)
     defining = node.piece.owner if node.piece.statements[0] is node else None
     function = Func(node, target.module, around if around.finished else None, owner)
@@ -84,7 +89,8 @@ def _call(t: Trace, target: Target, args: Arguments | None, verdicts: Verdicts |
         if t.entered:
             return
         t.events.clear()
-        t.pc, t.raised = ALWAYS, NEVER
+        t.failures.clear()
+        t.pc = ALWAYS
         for slot in t.passed:
             slot.realized = slot.used = NEVER
         t.may_break("a decorator cannot be followed", node.decorators[0])

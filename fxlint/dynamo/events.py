@@ -30,6 +30,7 @@ class Event:
     slot: Slot | None = None
     cause: Cause = Cause.READ
     message: str = ""
+    total: bool = False  # for a break: the function gets no graph at all
 
     def only_on(self, releases: int) -> Event:
         return replace(self, releases=self.releases & releases)
@@ -45,9 +46,10 @@ class Recording:
 
     conditions: Conditions
     events: list[Event]
-    valid: Condition  # where the function does not raise
+    failures: list[Condition]  # where the function raises
     passed: dict[Slot, Condition]  # the tensor parameters as declared, and where each is given
     dynamic: bool
+    optional: frozenset[str] = frozenset()  # the parameters that have defaults
     assumed: tuple[str, ...] = ()
     doubtful: tuple[str, ...] = ()
     evident: bool = True

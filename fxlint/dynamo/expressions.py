@@ -23,6 +23,7 @@ from fxlint.dynamo.values import (
     NONE,
     Call,
     Const,
+    Deferred,
     Map,
     Opaque,
     Seq,
@@ -88,6 +89,7 @@ def arguments(t: Trace, node: tree.Call) -> Call:
         else:
             mapping = containers.as_map(t, value, keyword)
             call.keywords.update((k, v) for k, v in mapping.items.items() if isinstance(k, str))
+            call.passed_on.update(map(str, mapping.items))
             call.more_keywords |= mapping.open
     return call
 
@@ -140,12 +142,15 @@ def _display(t: Trace, node: tree.Display) -> Value:
 
 def _dict(t: Trace, node: tree.Dict) -> Value:
     result = Map({})
+    is_registry = t.frame.before is not None and len(node.entries) > containers.MAX_FOLLOWED
     for entry in node.entries:
         if entry.key is None:
             containers.merge(t, result, containers.as_map(t, evaluate(t, entry.value), entry))
         else:
             key = evaluate(t, entry.key)
-            containers.put(t, result, key, evaluate(t, entry.value), t.pc)
+            waits = is_registry and isinstance(entry.value, (tree.Name, tree.Attribute))
+            value = Deferred(entry.value, t.frame, t.pc) if waits else evaluate(t, entry.value)
+            containers.put(t, result, key, value, t.pc)
     return result
 
 

@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable, Hashable
 from typing import Literal
 
-from fxlint.dynamo import attributes, calls, containers, objects, tables
+from fxlint.dynamo import attributes, calls, containers, objects, odds, tables
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
+from fxlint.dynamo.odds import EVEN, LIKELY, UNLIKELY
 from fxlint.dynamo.prediction import Cause
+from fxlint.dynamo.profiles import Behaviour
 from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     ABSENT,
@@ -29,8 +31,6 @@ from fxlint.dynamo.values import (
     Value,
 )
 from fxlint.syntax import tree
-
-LIKELY, EVEN, UNLIKELY = 0.8, 0.45, 0.2
 
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _OPPOSITES |= {"is": "is not", "is not": "is", "in": "not in", "not in": "in"}
@@ -70,35 +70,27 @@ def witness(value: Value, evidence: Evidence) -> None:
                     slot.evidence.add(evidence)
 
 
-def unknown(t: Trace, node: tree.Node, odds: float = EVEN) -> Condition:
+def unknown(t: Trace, node: tree.Node, chance: float = EVEN) -> Condition:
     """A new unknown, worded as the test at `node`; for `a != b` and the like, as its opposite."""
     text = re.sub(r"\s+", " ", node.text)
+    chance = odds.of_text(text, chance)
     if isinstance(node, tree.Compare) and len(node.ops) == 1:
         left, right = (re.sub(r"\s+", " ", n.text) for n in (node.left, node.comparators[0]))
         op = node.ops[0]
         op = _OPPOSITES[op] if op in ("!=", "is not", "not in") else op
-        return t.conditions.new(odds, f"{left} {op} {right}", f"{left} {_OPPOSITES[op]} {right}")
+        return t.conditions.new(chance, f"{left} {op} {right}", f"{left} {_OPPOSITES[op]} {right}")
     simple = isinstance(node, (tree.Name, tree.Attribute, tree.Call, tree.Subscript))
-    return t.conditions.new(odds, text, f"not {text}" if simple else f"not ({text})")
+    return t.conditions.new(chance, text, f"not {text}" if simple else f"not ({text})")
 
 
-def ask(t: Trace, value: Value, key: Hashable, node: tree.Node, odds: float = EVEN) -> Condition:
+def ask(t: Trace, value: Value, key: Hashable, node: tree.Node, chance: float = EVEN) -> Condition:
     """An unknown about a value, the same one each time that it is asked for."""
     if not isinstance(value, (Opaque, Tensor, Map)):
-        return unknown(t, node, odds)
+        return unknown(t, node, chance)
     if key not in value.facts:
-        value.facts[key] = unknown(t, node, odds)
+        value.facts[key] = unknown(t, node, chance)
     found: Condition = value.facts[key]
     return found
-
-
-def odds_for(value: Value, holds: Callable[[object], object], otherwise: float = EVEN) -> float:
-    if not isinstance(value, Opaque) or value.usual is None:
-        return otherwise
-    try:
-        return LIKELY if holds(value.usual.value) else UNLIKELY
-    except TypeError:
-        return otherwise
 
 
 def over(t: Trace, value: Choice, decide: Callable[[Value], Condition]) -> Condition:
@@ -118,7 +110,7 @@ def truth(t: Trace, value: Value, node: tree.Node) -> Condition:
     if isinstance(value, Tensor):
         return _tensor_truth(t, value, node)
     if isinstance(value, Opaque):
-        holds = ask(t, value, "truth", node, odds_for(value, bool))
+        holds = ask(t, value, "truth", node, odds.of(value, bool))
         return t.conditions.without(holds, value.facts.get("none", NEVER))
     if isinstance(value, Seq):
         t.probe([value], Cause.TEST, node)
@@ -139,6 +131,12 @@ def _tensor_truth(t: Trace, value: Tensor, node: tree.Node) -> Condition:
     elif value.sure:
         t.realize(value, Cause.TEST, node)
         t.keep(value, node)
+        if t.frame is t.entry_frame and t.anchor is None:
+            live = t.frame.changed(t.frame.named_from(node.piece, node.end))
+            with t.on(Behaviour.LOCALS_ARE_OUTPUTS.mask):
+                t.hand_back([value, *live], node)
+            with t.on(~Behaviour.LOCALS_ARE_OUTPUTS.mask):
+                t.hand_back([value], node)
         t.graph_break("a branch on a tensor's value breaks the graph", node)
     else:
         t.may_break("this may branch on a tensor's value", node)
@@ -155,7 +153,7 @@ def is_none(t: Trace, value: Value, node: tree.Node) -> Condition:
             witness(value, "optional")
         return NEVER if value.sure else ask(t, value, "none", node, 0.1)
     if isinstance(value, Opaque) and value.kind in ("any", "object"):
-        holds = ask(t, value, "none", node, odds_for(value, lambda usual: usual is None, 0.35))
+        holds = ask(t, value, "none", node, odds.of(value, lambda usual: usual is None, 0.35))
         return t.conditions.without(holds, value.facts.get("truth", NEVER))
     return NEVER
 
@@ -192,7 +190,8 @@ def equal(t: Trace, left: Value, right: Value, node: tree.Node) -> Condition:
         return NEVER if left.sure and not undecided(left) else unknown(t, node)
     if isinstance(left, Opaque) or isinstance(right, Opaque):
         subject, other = (left, right) if isinstance(left, Opaque) else (right, left)
-        return ask(t, subject, ("==", other), node, 0.65)
+        assert isinstance(subject, Opaque)
+        return ask(t, subject, ("==", other), node, odds.of_equality(subject, other))
     if isinstance(left, Const) and isinstance(right, Const):
         return ALWAYS if left.value == right.value else NEVER
     if isinstance(left, Seq) and isinstance(right, Seq):
@@ -212,7 +211,7 @@ def _is_constant(t: Trace, value: Opaque, constant: Const | Ext, node: tree.Node
         return holds if key else t.conditions.without(ALWAYS, holds)
     known: dict[str, Condition] = value.facts.setdefault("equals", {})
     if repr(key) not in known:
-        holds = unknown(t, node, odds_for(value, lambda usual: usual == key, 0.4))
+        holds = unknown(t, node, odds.of_equality(value, constant))
         for other in (*known.values(), value.facts.get("none", NEVER)):
             holds = t.conditions.without(holds, other)
         known[repr(key)] = holds
@@ -260,8 +259,8 @@ def is_instance(t: Trace, value: Value, kind: Value, node: tree.Node) -> Conditi
             return NEVER
         if value.kind == "shape":
             return ALWAYS if "tuple" in names or last == "Size" else NEVER
-        odds = odds_for(value, lambda usual: type(usual).__name__ in names, 0.35)
-        holds = ask(t, value, kind, node, odds)
+        chance = odds.of(value, lambda usual: type(usual).__name__ in names, 0.35)
+        holds = ask(t, value, kind, node, chance)
         return t.conditions.without(holds, value.facts.get("none", NEVER))
     if isinstance(kind, Class) and isinstance(value, Seq) and value.fields:
         return unknown(t, node, LIKELY)

@@ -211,14 +211,11 @@ def comprehension(t: Trace, node: tree.Comprehension) -> Value:
     if node.kind == "generator":
         return generate(t, frame, lambda: loop(0), Behaviour.EAGER_GENERATORS.mask)
     # Inlined, it is a loop of the function's own; otherwise it is a call.
-    in_entry_loop = inlined and outer is t.entry_frame
-    with t.operation():
+    with t.operation(), t.cannot_resume(~Behaviour.COMPREHENSIONS_RESUME.mask if inlined else 0):
         if not inlined:
             with t.on(Behaviour.CALL_REALIZES_CAPTURES.mask):
                 t.probe(outer.captures(node), Cause.CAPTURE, node)
-        t.unresumable += in_entry_loop
         made = generate(t, frame, lambda: loop(0), EVERY_RELEASE)
-        t.unresumable -= in_entry_loop
     if node.kind == "dict":
         return containers.as_map(t, made, node)
     return collect(t, made, node.kind, node)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from fxlint.dynamo import builtin_functions, calls, facts, objects, operators, tables, tensors
 from fxlint.dynamo.prediction import Cause
-from fxlint.dynamo.profiles import Behaviour
 from fxlint.dynamo.stand_ins import is_stand_in
 from fxlint.dynamo.trace import Trace, tensors_in
 from fxlint.dynamo.values import Call, Const, Instance, Native, Opaque, Tensor, Value
@@ -14,6 +13,8 @@ _CHECKPOINT_OPTIONS = ("use_reentrant", "preserve_rng_state", "context_fn", "det
 
 def call(t: Trace, name: str, given: Call) -> Value:
     package, _, rest = name.partition(".")
+    if package != "random":
+        t.unsupported(name, given.node)
     if handler := builtin_functions.HANDLERS.get(name):
         return handler(t, given)
     if name in tables.CONSTANT_FUNCTIONS:
@@ -37,7 +38,7 @@ def call(t: Trace, name: str, given: Call) -> Value:
         apply = operators.compare if op in operators.COMPARISONS else operators.binary
         return apply(t, op, given.get(0), given.get(1), given.node)
     if package == "random":
-        t.graph_break(f"`{name}` breaks the graph", given.node, Behaviour.RANDOM_BREAKS)
+        t.unsupported("random.random", given.node)
         return Opaque("number")
     if package in tables.HARMLESS_PACKAGES or package == "numpy":
         return _pure(t, name, given)
@@ -63,8 +64,11 @@ def _pure(t: Trace, name: str, given: Call) -> Value:
             facts.witness(tensor, "other")
         elif name.startswith("math.") and tensor.sure:
             t.graph_break(f"`{name}` of a tensor breaks the graph", given.node)
-        elif tensor.sure or not is_math:
-            return calls.unknown(t, given, may_break=name.startswith("numpy."))
+        elif name.startswith("numpy."):  # Dynamo traces it as torch's own
+            tensors.in_order(t, given)
+            return Tensor(sure=False)
+        elif not is_math:
+            return calls.unknown(t, given, may_break=False)
     return Opaque("number" if is_math else "object", given=True)
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from fxlint.dynamo import (
     calls,
-    containers,
     expressions,
     records,
     statements,
@@ -28,6 +28,7 @@ from fxlint.dynamo.values import (
     Choice,
     Class,
     Const,
+    Deferred,
     Ext,
     Func,
     Instance,
@@ -92,7 +93,7 @@ def _inherit(t: Trace, cls: Class, node: tree.Class, frame: Frame) -> None:
     cls.order, cls.node = [cls], node
     chain: list[Class | Ext] = []
     for each in node.bases:
-        base = t.aside(200, lambda: evaluate(each))  # noqa: B023 (it is called at once)
+        base = t.aside(200, partial(evaluate, each))
         base = base.options[0][1] if isinstance(base, Choice) else base
         chain += (
             base.order if isinstance(base, Class) else [base if isinstance(base, Ext) else Ext("")]
@@ -199,17 +200,16 @@ def may_build(callee: Value) -> bool:
 
 
 def attribute(t: Trace, instance: Instance, name: str, node: tree.Node) -> Value:
-    value = find_attribute(t, instance, name, node)
-    t.require(containers.where_present(t, value))
-    return t.each(
-        t.narrow(value), lambda v: _unknown_attribute(instance, name) if v is ABSENT else v
-    )
+    value = t.present(find_attribute(t, instance, name, node), ABSENT)
+    return _unknown_attribute(instance, name) if value is ABSENT else value
 
 
 def find_attribute(t: Trace, instance: Instance, name: str, node: tree.Node) -> Value:
     """An attribute, or ABSENT where the object is known not to have it."""
     if instance.pending and name not in ("__call__", "forward"):
         _build(t, instance)
+    if name in instance.attrs and name not in instance.met:
+        instance.attrs[name] = work_out(t, instance.attrs[name])
     if name in instance.attrs and instance.source and not t.quiet and name not in instance.met:
         instance.met.add(name)
         instance.attrs[name] = _first_look(t, instance, instance.source, name)
@@ -219,6 +219,23 @@ def find_attribute(t: Trace, instance: Instance, name: str, node: tree.Node) -> 
     return t.each(
         own, lambda value: _inherited(t, instance, name, node) if value is ABSENT else value
     )
+
+
+def work_out(t: Trace, value: Value) -> Value:
+    """A value with what was deferred in it evaluated."""
+    if isinstance(value, Choice) and any(isinstance(each, Deferred) for _, each in value.options):
+        return t.join([(where, work_out(t, option)) for where, option in value.options])
+    if not isinstance(value, Deferred):
+        return value
+
+    def evaluate() -> Value:
+        t.frame = value.frame
+        return expressions.evaluate(t, value.node)
+
+    if value not in t.memo:
+        t.memo[value] = unknown = Opaque(given=True)  # should it refer to itself
+        t.memo[value] = t.aside(_CONSTRUCTION_STEPS, evaluate, value.when) or unknown
+    return t.memo[value]
 
 
 def _first_look(t: Trace, instance: Instance, source: Slot, name: str) -> Value:
@@ -247,7 +264,7 @@ def _inherited(t: Trace, instance: Instance, name: str, node: tree.Node) -> Valu
     fallback = member(t, cls, "__getattr__")
     if isinstance(fallback, Func) and fallback.module is layers():
         return calls.call(t, fallback, Call(node, [instance, Const(name)]))
-    if instance.complete and not _set_elsewhere(t, instance, name):
+    if (instance.complete or name in instance.attrs) and not _set_elsewhere(t, instance, name):
         return ABSENT
     return _unknown_attribute(instance, name)
 
@@ -288,7 +305,7 @@ def set_attribute(t: Trace, instance: Instance, name: str, value: Value, node: t
     if not t.quiet:
         instance.met.add(name)
         if instance.source:
-            t.keep(value, node)
+            t.escape(value, node)
     elif t.frame.function:
         instance.built_by.add(t.frame.function.node.name.id)
     instance.attrs[name] = t.update(instance.attrs.get(name, ABSENT), value, instance.born)

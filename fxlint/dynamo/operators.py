@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from fxlint.dynamo import attributes, calls, containers, facts, iteration, objects, tables
+from fxlint.dynamo import attributes, calls, containers, facts, iteration, objects, odds, tables
 from fxlint.dynamo.conditions import ALWAYS
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour
@@ -92,6 +92,8 @@ def _on_tensors(t: Trace, op: str, operands: list[Value], node: tree.Node) -> Va
     result.sure = any(tensor.sure for tensor in tensors) or not tensors
     if op in COMPARISONS or (op in "&|^~" and any("boolean" in x.traits for x in tensors)):
         result.traits = frozenset({"boolean"})
+    elif all("constant" in tensor.traits for tensor in tensors):
+        result.traits = frozenset({"constant"})
     return result
 
 
@@ -194,7 +196,10 @@ def _ordered(t: Trace, op: str, left: Value, right: Value, node: tree.Node) -> i
     if isinstance(left, Const) and isinstance(right, Const):
         folded = fold(op, left.value, right.value)
         return int(bool(folded.value)) * ALWAYS if folded else facts.unknown(t, node)
+    if isinstance(left, Const):
+        chance = odds.of(right, lambda x: getattr(fold(op, left.value, x), "value", False))
+        return facts.ask(t, right, (repr(left.value), op), node, chance)
     if isinstance(right, Const):
-        odds = facts.odds_for(left, lambda x: getattr(fold(op, x, right.value), "value", False))
-        return facts.ask(t, left, (op, repr(right.value)), node, odds)
-    return facts.ask(t, left, (op, right), node)
+        chance = odds.of(left, lambda x: getattr(fold(op, x, right.value), "value", False))
+        return facts.ask(t, left, (op, repr(right.value)), node, chance)
+    return facts.ask(t, left, (op, right), node, 0.55 if "=" in op else 0.35)

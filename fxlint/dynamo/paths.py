@@ -62,15 +62,15 @@ class Paths:
         if not isinstance(value, Choice):
             return run(value)
         conditions, outer = self.conditions, self.pc
-        rest, after, results = outer, NEVER, []
+        ended, results = NEVER, []
         for condition, option in value.options:
-            self.pc = conditions.both(rest, condition)
-            if self.pc != NEVER:
-                rest = conditions.without(rest, condition)
+            self.pc = entered = conditions.both(outer, condition)
+            if entered != NEVER:
                 result = run(option)
                 results.append((self.pc, result))
-                after = conditions.either(after, self.pc)
-        self.pc = conditions.either(after, rest)
+                if self.pc != entered:
+                    ended = conditions.either(ended, conditions.without(entered, self.pc))
+        self.pc = conditions.without(outer, ended)
         return self.join(results)
 
     def branch(self, test: Condition, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:

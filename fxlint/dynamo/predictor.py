@@ -11,7 +11,7 @@ from fxlint.dynamo.profiles import DEFAULT_PYTHON
 from fxlint.syntax.limits import deep_recursion
 
 if TYPE_CHECKING:
-    from fxlint.dynamo.prediction import Prediction
+    from fxlint.dynamo.prediction import Note, Prediction
     from fxlint.dynamo.target import Target
     from fxlint.dynamo.trace import Trace
     from fxlint.names.resolve import Resolver
@@ -86,8 +86,9 @@ class Predictor:
         from fxlint.dynamo.replay import replay
         from fxlint.dynamo.trace import Trace
 
-        def start() -> Trace:
+        def start(gave_up: Note | None = None) -> Trace:
             trace = Trace(self.resolver, self.python, target.function)
+            trace.gave_up = gave_up
             trace.dynamic, trace.order_only = request.dynamic, request.order_only
             return trace
 
@@ -102,10 +103,14 @@ class Predictor:
         if any(seen - {"arithmetic", "items"} != {"tensor"} for seen in evidence.values()):
             trace = start()
             recording = entry.record(trace, target, args, verdicts)
+        if trace.gave_up:
+            trace = start(trace.gave_up)
+            recording = entry.record(trace, target, args, verdicts)
         recording.assumed, recording.doubtful = (
             tuple(name for name, (kind, _) in verdicts.items() if kind == wanted)
             for wanted in ("assumed", "doubtful")
         )
+        recording.optional = frozenset(name for name, param in params.items() if param.default)
         recording.evident = len(recording.assumed) < len(recording.passed) or bool(
             re.search(r"\b(?:torch|F|nn)\.", target.function.text)
         )

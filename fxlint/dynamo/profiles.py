@@ -44,19 +44,45 @@ class Behaviour(Enum):
         "methods, and lists but not tuples, are met in a call's direction too",
     )
     REPEAT_PROBES = "2.13", None, "`[a] * 2` places `a`"
+    REVERSED_PROBES = "2.13", None, "`reversed((a, b))` places `a`"
+    CELLS_ARE_OUTPUTS = "2.3", "2.5", "a tensor in a captured variable is an output, so is kept"
+    LOCALS_ARE_OUTPUTS = "2.3", "2.7", "so is one in a variable that outlives a branch on a tensor"
+    LOOPS_RESUME_TO_RETURN = "2.4", None, "a break in a loop is resumed if a `return` comes next"
+    COMPREHENSIONS_RESUME = "2.11", None, "a break in an inlined comprehension is resumed"
     SUMS_PROBE = "2.6", None, "`sum([a, b], c)` meets `a` before `c`"
     EAGER_MAP = "2.3", "2.4", "`map` does its work when it is called"
     EAGER_GENERATORS = "2.3", "2.6", "a generator does its work when it is made"
     ENUMERATE_STORES = "2.5", "2.8", "`enumerate` places each item"
-    SCALAR_TENSORS_BREAK = "2.3", "2.3", "a tensor given for a size breaks the graph"
-    DATA_POINTER_BREAKS = "2.3", "2.5", "`x.data_ptr()` breaks the graph"
-    REQUIRES_GRAD_BREAKS = "2.3", "2.11", "`x.requires_grad_()` breaks the graph"
     RESIZED_OUT_BREAKS = "2.6", None, "an `out=` tensor that must be resized breaks the graph"
-    RANDOM_BREAKS = "2.3", "2.15", "`random.random()` breaks the graph"
     SIZED_TENSOR_KEPT = "2.3", "2.4", "a tensor read only for a dynamic size stays an input"
     DYNAMIC_FLOATS = "2.8", None, "under `dynamic=True` a float is an input of the first graph"
     INLINE_FLAG_IGNORED = "2.12", None, "`inline_inbuilt_nn_modules = False` does nothing"
     FREE_TENSORS_INSTALLED = "2.9", None, "`install_free_tensors = True` keeps weights out"
+
+
+def _until(last: str) -> int:
+    return mask_of(RELEASES[: RELEASES.index(last) + 1])
+
+
+# What breaks the graph on some releases only, and on which.
+UNSUPPORTED = {
+    "Tensor.data_ptr": _until("2.5"),
+    "Tensor.requires_grad_": _until("2.11"),
+    "Tensor.storage_offset": _until("2.15"),
+    "a tensor as a size": _until("2.3"),
+    "a list of tensors as data": _until("2.3"),
+    "hasattr of a tensor": _until("2.4"),
+    "pow of a tensor": _until("2.15"),
+    "torch.vmap": _until("2.3"),
+    "list.reverse": _until("2.3"),
+    "list.__delitem__": _until("2.8"),
+    "dict.setdefault": _until("2.4"),
+    "dict.update with keywords": _until("2.5"),
+    "builtins.filter": _until("2.4"),
+    "copy.copy": _until("2.15"),
+    "random.random": _until("2.15"),
+    "contextlib.contextmanager": _until("2.6"),
+}
 
 
 @cache
@@ -93,6 +119,11 @@ def describe_releases(releases: Iterable[str]) -> str:
 def swaps_by_reversing_stores(python: str) -> bool:
     """Whether `t, u = a, b` with two or three targets stores right to left."""
     return _number(python) >= (3, 11)
+
+
+def lays_out_loops_in_order(python: str) -> bool:
+    """Whether a loop's body is compiled in source order, with no block moved behind it."""
+    return _number(python) < (3, 12)
 
 
 def inlines_comprehensions(python: str) -> bool:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
-from fxlint.dynamo.conditions import NEVER, Condition
+from fxlint.dynamo import odds
+from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition, OverBudget
 from fxlint.dynamo.events import Event, Kind, Recording
 from fxlint.dynamo.prediction import Input, Note, Outcome, Prediction
 from fxlint.dynamo.profiles import mask_of
@@ -14,6 +18,10 @@ from fxlint.dynamo.values import Slot
 
 MAX_STATES = 96
 MAX_VARIANTS = 4
+_CERTAIN = (Kind.REALIZE, Kind.USE, Kind.DOUBT)
+_CUTS = (Kind.BREAK, Kind.MAY_BREAK)
+_CONSTRAINT_NODES = 2_000
+_LOGS = re.compile(r"`(?:logging|warnings)\.")
 
 
 class State(NamedTuple):
@@ -23,7 +31,7 @@ class State(NamedTuple):
     used: frozenset[Slot] = frozenset()
     guessed: bool = False
     may_be_cut: bool = False
-    ended: bool = False
+    ended: float = 0  # after a graph break, how likely a caller is to meet one of its kind
 
     def after(self, event: Event) -> State:
         kind, slot = event.kind, event.slot
@@ -31,7 +39,9 @@ class State(NamedTuple):
             return self
         if slot is None:
             if kind is Kind.BREAK:
-                return self._replace(ended=True, may_be_cut=False)
+                chance = odds.NO_GRAPH if event.total else 1
+                chance *= odds.LOGS if _LOGS.match(event.message) else 1
+                return self._replace(ended=chance, may_be_cut=False)
             return self if self.guessed or self.may_be_cut else self._replace(may_be_cut=True)
         if kind is Kind.REALIZE:
             return self if slot in self.realized else self._replace(realized=(*self.realized, slot))
@@ -40,9 +50,19 @@ class State(NamedTuple):
         return State(self.realized, used, guessed)
 
 
+@dataclass
+class _Group:
+    """The states that end in one order of the parameters."""
+
+    where: Condition = NEVER
+    guessed: Condition = NEVER
+    weight: float = 0
+
+
 def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[str, Prediction]:
     """With `brief`, outcomes that differ in more than the parameters' order are not told apart."""
     masks = sorted({event.releases for event in recording.events})
+    valid = _valid(recording, brief)
     alike: dict[tuple[bool, ...], Prediction] = {}
     predictions = {}
     for release in releases:
@@ -50,7 +70,7 @@ def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[s
         key = tuple(bool(mask & bit) for mask in masks)
         if key not in alike:
             alike[key] = Prediction(
-                _Replay(recording, bit).outcomes(brief),
+                _Replay(recording, bit, valid).outcomes(brief),
                 tuple(slot.name for slot in recording.passed),
                 recording.assumed,
                 recording.doubtful,
@@ -60,46 +80,87 @@ def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[s
     return predictions
 
 
+def _valid(recording: Recording, brief: bool) -> Condition:
+    """Where the function does not raise, as far as that bears on what happens to its inputs."""
+    conditions, relevant, valid = recording.conditions, 0, ALWAYS
+    for event in recording.events:
+        if event.slot in recording.passed or event.kind is Kind.BREAK or (event.slot and not brief):
+            relevant |= conditions.support(event.when)
+    for where in recording.passed.values():
+        relevant |= conditions.support(where)
+    conditions.extend_budget(_CONSTRAINT_NODES)
+    with suppress(OverBudget):  # without the rest there may be an outcome too many, never too few
+        for where in recording.failures:
+            if conditions.support(where) & relevant:
+                valid = conditions.without(valid, where) or valid
+    return valid
+
+
 class _Replay:
-    def __init__(self, recording: Recording, release: int) -> None:
+    def __init__(self, recording: Recording, release: int, valid: Condition) -> None:
         self.recording = recording
         self.conditions = recording.conditions
+        self.valid = valid
         self.events = [event for event in recording.events if event.releases & release]
-        self.conditions.extend_budget()
 
     def outcomes(self, brief: bool) -> tuple[Outcome, ...]:
+        try:
+            self.conditions.extend_budget()
+            return self._outcomes(brief)
+        except OverBudget as error:
+            note = Note(str(error), self.events[-1].node)
+            outcome = self._follow(self.valid, exact=False)[0]
+            return (replace(outcome, guess=note, doubt=note, proven=self._unconditional(outcome)),)
+
+    def _unconditional(self, outcome: Outcome) -> int:
+        """How many of an outcome's inputs are placed before anything depends on a condition."""
+        sure = takewhile(lambda e: e.when == ALWAYS and e.kind in _CERTAIN, self.events)
+        names = {event.slot.name for event in sure if event.slot}
+        return len(list(takewhile(names.__contains__, outcome.inputs[: outcome.proven])))
+
+    def _outcomes(self, brief: bool) -> tuple[Outcome, ...]:
         conditions = self.conditions
         states, dropped = self._states()
-        orders: dict[tuple[Slot, ...], tuple[Condition, Condition]] = {}
+        groups: dict[tuple[Slot, ...], _Group] = {}
         for state, where in states.items():
             order = tuple(slot for slot in state.realized if slot in state.used)
-            whole, guessed = orders.get(order, (NEVER, NEVER))
+            group = groups.setdefault(order, _Group())
+            group.where = conditions.either(group.where, where)
+            group.weight += self._weight(state, where)
             if state.guessed:
-                guessed = conditions.either(guessed, where)
-            orders[order] = conditions.either(whole, where), guessed
+                group.guessed = conditions.either(group.guessed, where)
         outcomes = []
-        for whole, guessed in sorted(orders.values(), key=lambda o: -conditions.chance(o[0])):
-            if guessed != NEVER:
-                outcomes.append(self._unsure(whole, guessed))
+        for group in sorted(groups.values(), key=lambda group: -group.weight):
+            if group.guessed != NEVER:
+                outcomes.append(self._unsure(group.where, group.guessed))
             else:
-                outcomes += self._variants(whole, brief or len(orders) > MAX_VARIANTS * 2)
+                outcomes += self._variants(group.where, brief or len(groups) > MAX_VARIANTS * 2)
         if dropped is not None:
             where, event = dropped
             note = Note("there are too many cases to list", event.node)
             outcomes.append(replace(self._unsure(where, where), guess=note, doubt=note, proven=0))
         return tuple(outcomes)
 
+    def _weight(self, state: State, where: Condition) -> float:
+        weight = self.conditions.chance(where) * (state.ended or 1)
+        for slot, given in self.recording.passed.items():
+            if given == ALWAYS and slot not in state.used and not state.ended:
+                optional = slot.name in self.recording.optional
+                weight *= odds.UNUSED_OPTIONAL if optional else odds.UNUSED_REQUIRED
+        return weight
+
     def _states(self) -> tuple[dict[State, Condition], tuple[Condition, Event] | None]:
         """Each way in which the parameters can end up, and the condition for it."""
         conditions, passed = self.conditions, self.recording.passed
-        states = {State(): self.recording.valid}
+        events = [e for e in self.events if e.slot in passed or e.kind in _CUTS]
+        while events and events[-1].slot is None:  # nothing is left for these to cut off
+            events.pop()
+        states = {State(): self.valid}
         dropped: tuple[Condition, Event] | None = None
-        for event in self.events:
-            if event.kind is Kind.DOUBT or (event.slot and event.slot not in passed):
-                continue
+        for event in events:
             following: dict[State, Condition] = {}
             for state, where in states.items():
-                changed = state.after(event)
+                changed = state if len(state.used) == len(passed) else state.after(event)
                 hit = NEVER if changed == state else conditions.both(where, event.when)
                 missed = conditions.without(where, event.when) if hit else where
                 for key, part in ((changed, hit), (state, missed)):
@@ -121,14 +182,14 @@ class _Replay:
         if likeliest.guess is None:
             proven = len(_common_prefix(likeliest.inputs, unsure.inputs[: unsure.proven]))
         guess = likeliest.guess or unsure.guess
-        when = self.conditions.describe(whole, self.recording.valid)
+        when = self.conditions.describe(whole, self.valid)
         return replace(
             likeliest, when=when, proven=proven, guess=guess, doubt=likeliest.doubt or guess
         )
 
     def _variants(self, whole: Condition, brief: bool) -> list[Outcome]:
         """The outcomes that share one order of the parameters, but differ in their other inputs."""
-        conditions, valid = self.conditions, self.recording.valid
+        conditions, valid = self.conditions, self.valid
         found: dict[object, tuple[Outcome, Condition]] = {}
         rest = whole
         for _ in range(1 if brief else MAX_VARIANTS * 3):

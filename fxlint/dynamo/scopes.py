@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
 from fxlint.dynamo.values import Func, Item, Options, Value
 from fxlint.names.modules import Module
 from fxlint.syntax import tree
+from fxlint.syntax.outline import Piece
 
 _HAS_INNER_SCOPE = re.compile(r"\b(?:lambda|def|for|yield)\b")
 
@@ -35,6 +36,7 @@ class Frame:
     cells: frozenset[str] = frozenset()
     entered: Condition = ALWAYS
     variables: dict[str, Value] = field(default_factory=dict)
+    arguments: dict[str, Value] = field(default_factory=dict)  # kept for the entry function only
     outer_names: set[str] = field(default_factory=set)  # declared `nonlocal` or `global`
     returns: Options = field(default_factory=list)
     yields: list[Item] = field(default_factory=list)
@@ -57,16 +59,18 @@ class Frame:
         holders = ((name, self.holder(name)) for name in sorted(free_names(node)))
         return [holder.variables[name] for name, holder in holders if holder]
 
-    def needed_from(self, statement: tree.Node) -> list[Value]:
-        """The variables that are named in a statement of this function, or after it."""
-        if self.function is None:
-            return []
-        named = set(
-            re.findall(
-                r"\w+", self.function.node.text[statement.start - self.function.node.start :]
-            )
-        )
-        return [value for name, value in self.variables.items() if name in named]
+    def named_from(self, piece: Piece, start: int) -> set[str]:
+        """The variables that the rest of this function may read."""
+        code = piece.code[start : self.function.node.end if self.function else start]
+        return {*re.findall(r"(?<![\w.])\w+", code), *self.cells}
+
+    def changed(self, names: Collection[str]) -> list[Value]:
+        """The values of those variables that do not just hold the parameter of their own name."""
+        return [
+            value
+            for name, value in self.variables.items()
+            if name in names and value is not self.arguments.get(name)
+        ]
 
 
 def target_names(target: tree.Expr | None) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fxlint.dynamo import (
@@ -23,7 +25,7 @@ from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour, swaps_by_reversing_stores
 from fxlint.dynamo.scopes import Loop, bound_by
 from fxlint.dynamo.trace import Trace, tensors_in
-from fxlint.dynamo.values import NONE, Call, Map, Opaque, Seq, Tensor, Value
+from fxlint.dynamo.values import NONE, Call, Deferred, Map, Opaque, Seq, Tensor, Value
 from fxlint.syntax import tree
 
 _MAX_ROUNDS = 24
@@ -42,7 +44,7 @@ def execute(t: Trace, body: Sequence[tree.Stmt]) -> Value:
         t.step()
         if at_entry:
             t.statement = node
-            if not t.unresumable and _settled(t):
+            if not t.unresumable and not t.loop and _settled(t):
                 t.frame.returns.append((t.pc, Opaque()))
                 t.pc = NEVER
                 break
@@ -85,7 +87,11 @@ def assign(t: Trace, target: tree.Expr, value: Value, node: tree.Node) -> None:
 def _assign(t: Trace, node: tree.Assign) -> None:
     if node.value is None:
         return
-    value = expressions.evaluate(t, node.value)
+    value: Value
+    if t.quiet and _can_wait(node):
+        value = Deferred(node.value, replace(t.frame, variables=dict(t.frame.variables)), t.pc)
+    else:
+        value = expressions.evaluate(t, node.value)
     if names := _swapped_names(t, node):
         parts = iteration.unpack(t, value, len(names), None, node)
         for name, part in reversed(list(zip(names, parts, strict=True))):
@@ -93,6 +99,14 @@ def _assign(t: Trace, node: tree.Assign) -> None:
         return
     for target in node.targets:
         assign(t, target, value, node)
+
+
+def _can_wait(node: tree.Assign) -> bool:
+    """Whether an assignment sets one attribute from a call, and does nothing else."""
+    target, text = node.targets[0], node.text
+    if len(node.targets) > 1 or not isinstance(target, tree.Attribute) or "(" not in text:
+        return False
+    return ".pop(" not in text and "next(" not in text and text.count(target.text) == 1
 
 
 def _swapped_names(t: Trace, node: tree.Assign) -> list[str]:
@@ -135,6 +149,13 @@ def _return(t: Trace, node: tree.Return) -> None:
     value = expressions.evaluate(t, node.value) if node.value else NONE
     if t.frame is t.entry_frame:
         t.keep(value, node)
+        cells = t.frame.changed(t.frame.cells)
+        with t.on(Behaviour.CELLS_ARE_OUTPUTS.mask):
+            for cell in cells:
+                t.keep(cell, node)
+            t.hand_back([value, *cells], node)
+        with t.on(~Behaviour.CELLS_ARE_OUTPUTS.mask):
+            t.hand_back([value], node)
     t.frame.returns.append((t.pc, value))
     t.pc = NEVER
 
@@ -199,17 +220,23 @@ def _class(t: Trace, node: tree.Class) -> None:
 
 
 def _if(t: Trace, node: tree.If) -> None:
+    frame, conditions = t.frame, t.conditions
+    where, returned, failed = t.pc, len(frame.returns), len(t.failures)
     test = expressions.test(t, node.test)
     t.branch(test, lambda: execute(t, node.body), lambda: execute(t, node.orelse))
+    if len(t.failures) > failed:
+        left = [condition for condition, _ in frame.returns[returned:]]
+        left += [part for loop in frame.loops[-1:] for part in (loop.broke, loop.continued)]
+        t.rejoin(functools.reduce(conditions.without, left, where))
 
 
-def _round(t: Trace, loop: Loop, body: list[tree.Stmt]) -> None:
-    inside = t.frame is t.entry_frame
+def _round(t: Trace, loop: Loop, node: tree.For | tree.While) -> None:
+    outer = t.loop
+    t.loop = node if t.frame is t.entry_frame else outer
     t.frame.loops.append(loop)
-    t.unresumable += inside
-    execute(t, body)
-    t.unresumable -= inside
+    execute(t, node.body)
     t.frame.loops.pop()
+    t.loop = outer
     t.pc, loop.continued = t.conditions.either(t.pc, loop.continued), NEVER
 
 
@@ -218,7 +245,7 @@ def _for(t: Trace, node: tree.For) -> None:
 
     def run(value: Value) -> None:
         assign(t, node.target, value, node.target)
-        _round(t, loop, node.body)
+        _round(t, loop, node)
 
     iteration.consume(t, stream, run, node.iter)
     execute(t, node.orelse)
@@ -234,10 +261,10 @@ def _while(t: Trace, node: tree.While) -> None:
         undecided += leaving != NEVER or loop.broke != NEVER
         if t.pc == NEVER or undecided > _MAX_UNDECIDED_ROUNDS:
             break
-        _round(t, loop, node.body)
+        _round(t, loop, node)
     else:
         _forget_assigned(t, node)
-        _round(t, loop, node.body)
+        _round(t, loop, node)
     t.pc = conditions.either(t.pc, left)
     execute(t, node.orelse)
     t.pc = conditions.either(t.pc, loop.broke)
@@ -259,13 +286,12 @@ def _with(t: Trace, node: tree.With) -> None:
 
 
 def _try(t: Trace, node: tree.Try) -> None:
-    conditions, inside = t.conditions, t.frame is t.entry_frame
+    conditions = t.conditions
     raised, t.raised = t.raised, NEVER
-    t.unresumable += inside
     t.catching += bool(node.handlers)
-    execute(t, node.body)
+    with t.cannot_resume():
+        execute(t, node.body)
     t.catching -= bool(node.handlers)
-    t.unresumable -= inside
     caught = t.raised if node.handlers else NEVER
     t.raised = conditions.either(raised, conditions.without(t.raised, caught))
     execute(t, node.orelse)

@@ -90,7 +90,7 @@ def _from_tensor(t: Trace, holder: Tensor, index: Value, node: tree.Node) -> Val
         if not isinstance(each, Tensor):
             continue
         name = each.slot.name if each.slot else ""
-        if "boolean" in each.traits or (not each.traits and _MASK_NAME.search(name)):
+        if "boolean" in each.traits or ("integer" not in each.traits and _MASK_NAME.search(name)):
             facts.witness(each, "tensor")
             t.use([holder, index], node)
             if "boolean" not in each.traits:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from functools import cache
 
-from fxlint.dynamo.profiles import Behaviour
-
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -80,13 +78,10 @@ DATA_DEPENDENT = _words(
     "item tolist nonzero argwhere unique unique_consecutive masked_select bincount equal allclose "
     "is_nonzero backward ctc_loss"
 )
-BREAKING_METHODS = {
-    "data_ptr": Behaviour.DATA_POINTER_BREAKS,
-    "requires_grad_": Behaviour.REQUIRES_GRAD_BREAKS,
-}
 BREAKING_FUNCTIONS = _words(
     "builtins.print builtins.open builtins.input builtins.breakpoint builtins.eval builtins.exec "
     "torch._dynamo.graph_break torch.manual_seed torch.seed torch.save torch.load "
+    "torch.result_type "
     "torch.autograd.grad torch.autograd.backward torch.Generator torch.nn.Parameter "
     "torch.nn.parameter.Parameter torch.cuda.empty_cache copy.deepcopy warnings.warn"
 )
@@ -135,7 +130,7 @@ CONSTANTS: dict[str, object] = {
 QUERY_PREFIXES = ("is_", "get_", "set_", "are_", "_check", "_assert", "use_")
 QUERY_FUNCTIONS = _words(
     "finfo iinfo device Size dtype no_grad enable_grad inference_mode autocast promote_types "
-    "result_type can_cast broadcast_shapes typename"
+    "can_cast broadcast_shapes typename"
 )
 OPERATOR_NAMESPACES = (
     "torch.nn.functional.", "torch.linalg.", "torch.fft.", "torch.special.", "torch.ops.",

@@ -58,10 +58,11 @@ def _metadata(t: Trace, tensor: Tensor, name: str, node: tree.Node) -> Value:
             t.use([tensor], node)
     if name not in tensor.facts:
         value = Opaque(tables.METADATA_ATTRIBUTES.get(name, "number"))  # type: ignore[arg-type]
+        value.role = {"ndim": "rank", "numel": "size", "nelement": "size"}.get(name, name)
         if name != "grad":
             value.facts["none"] = 0
-        if name.startswith("is_") and name != "is_floating_point":
-            value.usual = Const(name in ("is_cpu", "is_contiguous", "is_leaf"))
+        if name.startswith("is_"):
+            value.usual = Const(name in ("is_cpu", "is_contiguous", "is_leaf", "is_floating_point"))
         tensor.facts[name] = value
     found: Value = tensor.facts[name]
     return found
@@ -69,6 +70,7 @@ def _metadata(t: Trace, tensor: Tensor, name: str, node: tree.Node) -> Value:
 
 def method(t: Trace, tensor: Tensor, name: str, call: Call) -> Value:
     node = call.node
+    t.unsupported(f"Tensor.{name}", node)
     if name == "size":
         shape = _metadata(t, tensor, "shape", node)
         assert isinstance(shape, Opaque)
@@ -76,8 +78,6 @@ def method(t: Trace, tensor: Tensor, name: str, call: Call) -> Value:
         return attributes.part(t, shape, call.get(0, "dim")) if call.values else shape
     if name in tables.METADATA_METHODS or (name == "type" and not call.values):
         return _metadata(t, tensor, "ndim" if name in ("dim", "ndimension") else name, node)
-    if name in tables.BREAKING_METHODS:
-        t.graph_break(f"`{name}` breaks the graph", node, tables.BREAKING_METHODS[name])
     whole = _checked(t, f"torch.Tensor.{name}", call.with_args([tensor, *call.args]))
     if name == "addcdiv_" and "value" in call.keywords:  # Dynamo rewrites it to torch.div(...)
         meet_arguments(t, call.args, node)
@@ -190,9 +190,11 @@ def _argument(t: Trace, value: Value, kind: str, name: str, node: tree.Node) -> 
 
 
 def _tensor_as_number(t: Trace, tensor: Tensor, name: str, node: tree.Node) -> None:
-    # An integer argument is specialised on, as a constant; a computed one cannot be.
-    only = Behaviour.SCALAR_TENSORS_BREAK if tensor.slot else None
-    t.graph_break(f"`{name}` needs a tensor's value, which breaks the graph", node, only)
+    # Dynamo knows the value of an argument and of a constant, but not of what is computed.
+    if tensor.slot:
+        t.unsupported("a tensor as a size", node)
+    elif "constant" not in tensor.traits:
+        t.graph_break(f"`{name}` needs a tensor's value, which breaks the graph", node)
 
 
 def _operation(t: Trace, name: str, call: Call) -> Value:
@@ -202,16 +204,14 @@ def _operation(t: Trace, name: str, call: Call) -> Value:
         if name in ("item", "tolist", "equal", "allclose"):
             return Opaque("number")
     if any("empty" in each.traits for each in tensors_in([call.keywords.get("out", NONE)])):
-        t.graph_break("resizing `out` breaks the graph", node, Behaviour.RESIZED_OUT_BREAKS)
+        t.graph_break("resizing `out` breaks the graph", node, Behaviour.RESIZED_OUT_BREAKS.mask)
     if name in ("tensor", "as_tensor") and isinstance(first, Seq) and any(tensors_in([first])):
-        t.graph_break(
-            "a list of tensors as data breaks the graph", node, Behaviour.SCALAR_TENSORS_BREAK
-        )
+        t.unsupported("a list of tensors as data", node)
     result = t.use(call.values, node, Cause.ARGUMENT)
     result.sure = name not in tables.TUPLE_RESULTS or (
         name in ("max", "min") and len(call.values) == 1
     )
-    result.traits = _traits(name, call)
+    result.traits = _traits(name, call) | constancy(call.values)
     return result
 
 
@@ -228,6 +228,11 @@ def _depends_on_data(name: str, call: Call) -> bool:
     if name.startswith("_foreach_") and isinstance(scalar := call.get(1), Tensor):
         return name.rstrip("_").endswith(("add", "sub")) and not facts.undecided(scalar)
     return name in tables.DATA_DEPENDENT
+
+
+def constancy(operands: list[Value]) -> frozenset[str]:
+    made_of_numbers = all("constant" in tensor.traits for tensor in tensors_in(operands))
+    return frozenset({"constant"} if made_of_numbers else ())
 
 
 def _traits(name: str, call: Call) -> frozenset[str]:

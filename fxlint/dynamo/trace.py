@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition, OverBudget
 from fxlint.dynamo.events import Event, Kind
 from fxlint.dynamo.paths import Paths, View
-from fxlint.dynamo.prediction import Cause
-from fxlint.dynamo.profiles import EVERY_RELEASE, Behaviour
+from fxlint.dynamo.prediction import Cause, Note
+from fxlint.dynamo.profiles import EVERY_RELEASE, UNSUPPORTED, Behaviour, lays_out_loops_in_order
 from fxlint.dynamo.stand_ins import is_stand_in
 from fxlint.dynamo.values import (
+    NONE,
     Choice,
     Const,
     Ext,
@@ -22,6 +23,7 @@ from fxlint.dynamo.values import (
     Instance,
     Map,
     Opaque,
+    Options,
     Seq,
     Slot,
     Tensor,
@@ -57,9 +59,11 @@ class Trace(Paths):
         self.repeating = 0  # inside loops of unknown length
         self.outside: set[Value] = set()  # lists and dicts that were made before the trace
         self.entered = False
+        self.gave_up: Note | None = None  # why this trace, or the one before it, was cut short
         self.steps = 0
         self.limit = MAX_STEPS
-        self.raised = NEVER
+        self.failures: list[Condition] = []
+        self.raised = NEVER  # inside a `try`, where it has raised
         self.catching = 0
         self.broken = NEVER  # where the graph has ended on every release
         self.passed: dict[Slot, Condition] = {}
@@ -74,7 +78,9 @@ class Trace(Paths):
         self.anchor: int | None = None
         self.entry_frame: Frame | None = None
         self.statement: tree.Node = entry
-        self.unresumable = 0  # inside the entry function's loops and `try` blocks
+        self.unresumable = 0  # the releases on which a break here has Dynamo give up the function
+        self.loop: tree.For | tree.While | None = None  # the entry function's innermost
+        self.side_effects = NEVER
 
     def reset(self) -> None:
         """Come back to the entry function after the trace was cut short."""
@@ -116,6 +122,8 @@ class Trace(Paths):
         """Run code that Dynamo does not see, on a budget of its own; None if that runs out."""
         saved = (self.pc, self.frame, self.limit, self.raised, self.catching, self.active)
         repeating, self.repeating = self.repeating, 0
+        spare = self.conditions.spare()
+        self.conditions.extend_budget(2 * steps)
         start = self.steps
         self.pc, self.catching, self.active = when, 0, []
         self.limit = min(self.limit + steps // 4, start + steps)
@@ -125,6 +133,7 @@ class Trace(Paths):
         except OverBudget:
             return None
         finally:
+            self.conditions.extend_budget(spare)
             self.quiet, self.repeating = self.quiet - 1, repeating
             self.pc, self.frame, self.limit, self.raised, self.catching, self.active = saved
 
@@ -183,21 +192,38 @@ class Trace(Paths):
         if event.releases == EVERY_RELEASE:
             self.broken = self.conditions.either(self.broken, event.when)
         at = len(self.events) if self.anchor is None else self.anchor
-        if self.unresumable:
-            message = f"{event.message}, inside a loop or `try`, so no graph is captured"
-            inserted, at = [replace(event, message=message)], 0
-        else:
-            inserted = [*self._kept_views(event, at), event]
+        inserted = [*self._kept_views(event, at), event]
+        if given_up := event.releases & (self.unresumable | self._stuck_in_loop()):
+            message = f"{event.message} where Dynamo cannot resume, so no graph is captured"
+            self.events.insert(0, replace(event, message=message, releases=given_up, total=True))
+            at += 1
+            self.anchor = self.anchor if self.anchor is None else at
         self.events[at:at] = inserted
         if self.anchor is not None:
             self.anchor += len(inserted)
+
+    def _stuck_in_loop(self) -> int:
+        """Dynamo looks ahead for the loop's jump back, and stops looking at a `return`."""
+        if self.loop is None:
+            return 0
+        jumps = (
+            node
+            for node in tree.walk(*self.loop.body, scopes=False)
+            if node.start >= self.statement.start
+            and (isinstance(node, tree.Return) or getattr(node, "kind", "") == "continue")
+        )
+        if isinstance(next(jumps, None), tree.Return) and lays_out_loops_in_order(self.python):
+            return ~Behaviour.LOOPS_RESUME_TO_RETURN.mask
+        return EVERY_RELEASE
 
     def _kept_views(self, cut: Event, at: int) -> list[Event]:
         """Uses of the subscripts that the code after a graph break still needs."""
         if not self.views or self.entry_frame is None:
             return []
         views = {view: made for view, made in self.views.items() if made.events <= at}
-        later = self.entry_frame.needed_from(self.statement)
+        later = self.entry_frame.changed(
+            self.entry_frame.named_from(self.statement.piece, self.statement.start)
+        )
         live = {
             *tensors_in(later),
             *(v for v, made in views.items() if made.statement is self.statement),
@@ -268,12 +294,33 @@ class Trace(Paths):
                 if leaf in self.views:
                     self.use([leaf], node)
 
+    def escape(self, value: Value, node: tree.Node) -> None:
+        """Store a value in something that outlives the function."""
+        if not self.quiet:
+            self.side_effects = self.conditions.either(self.side_effects, self.pc)
+            self.keep(value, node)
+
+    def hand_back(self, values: list[Value], node: tree.Node) -> None:
+        """Where all that a graph ends with are tensors, even an untouched input is its output."""
+        outer, conditions = self.pc, self.conditions
+        where = conditions.without(outer, self.side_effects)
+        for value in values:
+            options = value.options if isinstance(value, Choice) else [(ALWAYS, value)]
+            for condition, option in options:
+                if not isinstance(option, Tensor):
+                    where = conditions.without(where, condition)
+        self.pc = where
+        self.use(values, node)
+        self.pc = outer
+
     def is_open(self, value: Value) -> bool:
         if isinstance(value, Tensor) and value.slot:
             return self.conditions.without(self.pc, value.slot.used) != NEVER
         return value in self.views
 
-    def guess(self, values: Iterable[Value], message: str, node: tree.Node) -> Tensor:
+    def guess(
+        self, values: Iterable[Value], message: str, node: tree.Node, used: bool = True
+    ) -> Tensor:
         """Take it that code we cannot follow uses these values, in order."""
         if self.quiet:
             return Tensor(sure=False)
@@ -281,7 +328,7 @@ class Trace(Paths):
         self.doubt(message, node)
         for leaf in self.leaves(values, objects=True):
             self._guess(leaf, message, node)
-        for leaf in self.leaves(values, objects=True):
+        for leaf in self.leaves(values if used else (), objects=True):
             self._use(leaf, node, Cause.GUESS)
         return Tensor(sure=False)
 
@@ -299,38 +346,66 @@ class Trace(Paths):
     def may_break(self, message: str, node: tree.Node) -> None:
         self._record(Kind.MAY_BREAK, node, message=message)
 
-    def graph_break(self, message: str, node: tree.Node, on: Behaviour | None = None) -> None:
-        self._record(Kind.BREAK, node, message=message, releases=on.mask if on else EVERY_RELEASE)
+    def graph_break(self, message: str, node: tree.Node, on: int = EVERY_RELEASE) -> None:
+        self._record(Kind.BREAK, node, message=message, releases=on)
+
+    def unsupported(self, construct: str, node: tree.Node) -> None:
+        """Record a construct that breaks the graph on the releases, if any, that lack it."""
+        if construct in UNSUPPORTED:
+            name = construct if " " in construct else f"`{construct.removeprefix('builtins.')}`"
+            self.graph_break(f"{name} breaks the graph", node, UNSUPPORTED[construct])
+
+    @contextmanager
+    def cannot_resume(self, releases: int = EVERY_RELEASE) -> Iterator[None]:
+        """Code after which Dynamo cannot resume, if it stands in the entry function itself."""
+        before = self.unresumable
+        if self.frame is self.entry_frame:
+            self.unresumable |= releases
+        try:
+            yield
+        finally:
+            self.unresumable = before
 
     def skip_frame(self, message: str, node: tree.Node) -> None:
-        """Record something that Dynamo cannot resume after, in the function where it stands."""
-        inside = self.frame is self.entry_frame
-        self.unresumable += inside
-        self.graph_break(message, node)
-        self.unresumable -= inside
+        with self.cannot_resume():
+            self.graph_break(message, node)
 
     def fail(self) -> None:
         """This path raises."""
-        self.raised = self.conditions.either(self.raised, self.pc)
+        if self.catching:
+            self.raised = self.conditions.either(self.raised, self.pc)
+        elif self.pc != NEVER:
+            self.failures.append(self.pc)
         self.pc = NEVER
 
-    def present(self, value: Value) -> Value:
-        """A value that is about to be operated on: the paths on which it is None raise."""
+    def rejoin(self, where: Condition) -> None:
+        """Go on wherever the code was entered and not left, even on the paths that raised.
+
+        Those are ruled out at the end. Carrying every check along would swell each condition.
+        """
+        if self.pc != NEVER and not self.catching:
+            self.pc = where
+
+    def present(self, value: Value, missing: Const = NONE) -> Value:
+        """A value that is about to be operated on: the paths on which it is missing raise."""
         value = self.narrow(value)
-        if isinstance(value, Choice):
-            for condition, option in value.options:
-                if isinstance(option, Const) and option.value is None:
-                    self.require(self.conditions.negate(condition))
-            return self.narrow(value)
-        return value
+        if not isinstance(value, Choice):
+            return value
+        kept: Options = []
+        for condition, option in value.options:
+            if isinstance(option, Const) and option.value is missing.value:
+                self.require(self.conditions.negate(condition))
+            else:
+                kept.append((condition, option))
+        return value if len(kept) == len(value.options) else self.join(kept)
 
     def require(self, condition: Condition) -> None:
         """The paths on which a condition fails raise; unless that is all of them."""
-        holds = self.conditions.both(self.pc, condition)
-        if holds != NEVER and not (self.quiet and not self.catching):
-            self.pc = self.conditions.without(self.pc, condition)
+        outer, holds = self.pc, self.conditions.both(self.pc, condition)
+        if holds != NEVER and (self.catching or not self.quiet):
+            self.pc = self.conditions.without(outer, condition)
             self.fail()
-            self.pc = holds
+            self.pc = holds if self.catching else outer
 
     def leaves(
         self, values: Iterable[Value], objects: bool = False, depth: int = 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
@@ -49,7 +49,7 @@ ABSENT = Const("<absent>")  # an attribute or a key that is set only under some 
 class Tensor(Value):
     slot: Slot | None = None  # None for one that the function computes
     sure: bool = True  # False for what is probably a tensor, or a tuple of them
-    traits: frozenset[str] = frozenset()  # "boolean", "integer", "empty", "registered"
+    traits: frozenset[str] = frozenset()  # boolean, integer, empty, constant, registered
     # The parameters of unknown kind that it is plain arithmetic on: it may be a number.
     made_of: tuple[Slot, ...] = ()
     facts: dict[Hashable, Any] = field(default_factory=dict)
@@ -62,6 +62,7 @@ class Opaque(Value):
     # A "number" or "shape" is never None; an "object" may be, but is no tensor.
     kind: Literal["any", "object", "number", "shape"] = "any"
     usual: Const | None = None  # its default, which makes some answers likelier
+    role: str = ""  # what it tells of a tensor: rank, size, shape, dtype or device
     given: bool = False  # it comes from the model or an argument, not from code we cannot read
     path: Slot | None = None  # the input that it would be, should it turn out to be a tensor
     defaults: Class | None = None  # whose constructor's defaults its attributes usually have
@@ -181,6 +182,15 @@ class Instance(Value):
     built_by: set[str] = field(default_factory=set)  # the methods that ran to construct it
 
 
+@dataclass(eq=False, slots=True)
+class Deferred(Value):
+    """An attribute that a constructor sets, or a registry's entry: worked out only if read."""
+
+    node: tree.Expr
+    frame: Frame
+    when: Condition
+
+
 @dataclass(frozen=True, slots=True)
 class Super(Value):
     after: Class
@@ -197,6 +207,7 @@ class Call:
     # `*rest` or `**rest` of unknown contents was passed too.
     more_args: bool = False
     more_keywords: bool = False
+    passed_on: set[str] = field(default_factory=set)  # the keywords that came from a `**rest`
     unseen: bool = False  # nothing is known of the arguments
 
     @property
@@ -210,4 +221,4 @@ class Call:
 
     def with_args(self, args: list[Value], keywords: dict[str, Value] | None = None) -> Call:
         given = self.keywords if keywords is None else keywords
-        return Call(self.node, args, given, self.more_args, self.more_keywords, self.unseen)
+        return replace(self, args=args, keywords=given)

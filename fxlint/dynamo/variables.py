@@ -15,6 +15,7 @@ from fxlint.dynamo.values import (
     NONE,
     Const,
     Ext,
+    Flag,
     Func,
     Map,
     Namespace,
@@ -137,6 +138,8 @@ def _defined(t: Trace, symbol: Defined) -> Value:
         return frame.variables.get(name, Opaque(given=True))
 
     value = t.aside(_GLOBAL_STEPS, run) or Opaque(given=True)
+    if isinstance(value, Flag):  # a switch is one unknown, however it was worked out
+        value = Opaque("number", given=True)
     if piece.owner or not t.search(_is_changed, (module, name)):
         return value
     if isinstance(value, (Seq, Map)):

@@ -15,6 +15,8 @@ _ALIAS = re.compile(r"\w+\s*(?::[^=]+)?=\s*(?!(?:None|True|False)\Z)([^\W\d]\w*(
 
 # Names that `from <module> import *` is taken to give, since we do not read these modules.
 _STARRED = {"typing": re.compile(r"[A-Z]"), "torch.nn": re.compile(r"[A-Z]")}
+# Past this many such imports in one module, trying them all would read a whole library.
+_MAX_STARS = 200
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,12 @@ class Resolver:
         if isinstance(symbol, External):
             return External(f"{symbol.name}.{name}")
         if isinstance(symbol, Module):
-            return self._bound(symbol, name, None) or self.loader.submodule(symbol, name)
+            if name in symbol.bindings or not (inner := self.loader.submodule(symbol, name)):
+                return self._bound(symbol, name, None) or self.loader.submodule(symbol, name)
+            # Only `from .attention import *` is likely to put a function in its module's place.
+            stars = (piece.imports[0].module for piece in symbol.bindings.get("*", ()))
+            starred = any(star.rpartition(".")[2] == name for star in stars)
+            return (self._bound(inner, name, None) if starred else None) or inner
         if isinstance(symbol, Defined) and symbol.piece.kind == "class":
             return self.member(symbol, name)
         return None
@@ -166,8 +173,8 @@ class Resolver:
         stars = [piece.imports[0] for piece in module.bindings.get("*", ())]
         # In a package that re-exports hundreds of modules, try the likeliest by name first.
         folded = name.lower().replace("_", "")
-        stars.sort(key=lambda s: s.module.rpartition(".")[2].replace("_", "") not in folded)
-        for star in stars:
+        likely = [s for s in stars if s.module.rpartition(".")[2].replace("_", "") in folded]
+        for star in dict.fromkeys(likely + stars if len(stars) <= _MAX_STARS else likely):
             origin = self.loader.find(module, star.module, star.level)
             if isinstance(origin, Module):
                 if found := self._bound(origin, name, None):

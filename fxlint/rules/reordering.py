@@ -20,10 +20,10 @@ _MAX_NOTE_CONDITIONS = 3
 
 def check(context: Context, compiled: Compiled) -> Finding | None:
     predictions = _predict(context, compiled, order_only=True)
-    if not any(_shown(compiled, prediction) for prediction in predictions.values()):
+    if not any(_shown_by_release(compiled, predictions).values()):
         return None
     predictions = _predict(context, compiled, order_only=False)
-    shown = {release: _shown(compiled, each) for release, each in predictions.items()}
+    shown = _shown_by_release(compiled, predictions)
     mismatches = [outcome for outcome in shown.values() if outcome]
     if not mismatches:
         return None
@@ -102,6 +102,14 @@ def _moves(outcome: Outcome) -> list[tuple[Input, str]]:
 def _is_proven(outcome: Outcome) -> bool:
     proven = outcome.placed[: outcome.proven]
     return any(mover in proven for mover, _ in _moves(outcome))
+
+
+def _shown_by_release(
+    compiled: Compiled, predictions: Mapping[str, Prediction]
+) -> dict[str, Outcome | None]:
+    distinct = {id(each): each for each in predictions.values()}  # most releases share one
+    shown = {key: _shown(compiled, each) for key, each in distinct.items()}
+    return {release: shown[id(each)] for release, each in predictions.items()}
 
 
 def _shown(compiled: Compiled, prediction: Prediction) -> Outcome | None:
