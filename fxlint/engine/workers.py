@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import signal
 import sys
@@ -40,7 +41,8 @@ def in_workers(
         with suppress(OSError):
             ours, theirs = context.Pipe()
             inherited = [ours, *processes] if forks else []
-            process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
+            arguments = (work, theirs, inherited, gc.get_threshold())
+            process = context.Process(target=_serve, args=arguments, daemon=True)
             process.start()
             theirs.close()
             processes[ours] = process
@@ -80,7 +82,13 @@ def _end(process: BaseProcess, connection: Connection) -> str:
     return (signal.strsignal(-code) if code < 0 else None) or f"exit status {code}"
 
 
-def _serve(work: Callable[[Any], Any], connection: Connection, inherited: list[Connection]) -> None:
+def _serve(
+    work: Callable[[Any], Any],
+    connection: Connection,
+    inherited: list[Connection],
+    thresholds: tuple[int, ...],
+) -> None:
+    gc.set_threshold(*thresholds)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     # With the parent's ends closed, a worker notices when the parent is killed.
     for each in inherited:
