@@ -111,7 +111,7 @@ def main() -> None:
     for edit in (in_a_function, between_functions):
         ours, theirs = [], []
         for number in range(args.edits):  # in turns, so that both meet the same load
-            text = edit(text, choose, f"added_{number}")
+            text = edit(text, choose, f"{edit.__name__}_{number}")
             ours.append(milliseconds(client.show, text))
             theirs.append(milliseconds(pyflakes, text))
         kind, slow = edit.__name__.replace("_", " "), quantiles(ours, n=10)[-1]
