@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fxlint.dynamo.predictor import Predictor
 
 # Trees take many times the memory of their text, so beyond this much text all are let go.
-_LOADED_CHARACTERS = 8_000_000
+_LOADED_CHARACTERS = 6_000_000
 
 
 class Analysis:
@@ -60,6 +60,7 @@ class Analysis:
             gc.collect()  # trees and their pieces refer to each other
         else:
             self._forget_conclusions()
+            gc.collect(1)  # the last file's traces, before they are taken for long-lived
 
     def update(self, path: str, outline: Outline | None, stale: set[str]) -> None:
         """Take on a file's new text. After an edit inside functions, all else is kept."""
