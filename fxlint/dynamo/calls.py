@@ -19,13 +19,14 @@ from fxlint.dynamo import (
     tensors,
 )
 from fxlint.dynamo.conditions import NEVER
-from fxlint.dynamo.prediction import Cause
+from fxlint.dynamo.prediction import Cause, Effort
 from fxlint.dynamo.profiles import UNSUPPORTED, Behaviour, inlines_comprehensions
 from fxlint.dynamo.scopes import Frame, scope_of
 from fxlint.dynamo.trace import Trace, tensors_in
 from fxlint.dynamo.values import (
     ABSENT,
     NONE,
+    TRUE,
     Call,
     Choice,
     Class,
@@ -45,10 +46,10 @@ from fxlint.syntax import tree
 
 _MAX_DEPTH = 48
 _MAX_RECURSION = 12
-_RESERVE = 2_000  # steps kept back for the entry function's own body
 _DECORATOR_STEPS = 300
 _WRAPS = re.compile(r"wraps|def \w+\([^)]*\*|def (?:_?wrap|inner)|lambda|\btorch\.")
 _QUESTION_STEPS = 40
+_ASKS_FOR_TORCH = re.compile(r"_*(?:is|has)_(?:py)?torch(?:_[a-z]+(?:able|led))?")
 _ASKS = re.compile(r"_*(?:is|has|use|can|should)_")
 
 
@@ -62,6 +63,8 @@ def call(t: Trace, callee: Value, given: Call) -> Value:
     if isinstance(callee, Partial):
         args, keywords = [*callee.args, *given.args], {**callee.keywords, **given.keywords}
         return call(t, callee.function, given.with_args(args, keywords))
+    if t.effort is Effort.GLANCE and _is_beside_the_point(t, callee, given):
+        return Tensor(sure=False) if any(tensors_in(given.values)) else Opaque(given=True)
     with t.operation():
         if isinstance(callee, Native):
             return callee.run(given)
@@ -80,30 +83,42 @@ def call(t: Trace, callee: Value, given: Call) -> Value:
         )
 
 
+def _is_beside_the_point(t: Trace, callee: Value, given: Call) -> bool:
+    """Whether a call can do nothing to the parameters, unless by breaking the graph."""
+    if t.quiet or not t.entered or not isinstance(callee, (Func, Instance, Class)):
+        return False
+    if isinstance(callee, Func) and len(callee.node.body) < 3:  # such as `exists(x)`: cheap
+        return False
+    reached = list(t.leaves([callee, *given.values], objects=True))
+    return not any(
+        t.is_open(value) and getattr(value, "slot", None) in (None, *t.passed) for value in reached
+    )
+
+
 def _function(t: Trace, function: Func, given: Call) -> Value:
     *before, last = function.node.body
     is_abstract = isinstance(last, tree.Raise) and "NotImplemented" in last.text
     if is_abstract and all(isinstance(each, tree.ExprStmt) for each in before):
         return unknown(t, given, may_break=False, why="is left to a subclass")
     constant = all(isinstance(value, Const) for value in given.values)
-    if not constant or function.closure or given.unseen or not _ASKS.match(function.node.name.id):
-        return inline(t, function, given)
-    # A question about the environment has one answer, however involved its workings are.
+    if constant and not (function.closure or given.unseen) and _ASKS.match(function.node.name.id):
+        return _answer(t, function, given)
+    return inline(t, function, given)
+
+
+def _answer(t: Trace, function: Func, given: Call) -> Value:
+    """A question about the environment has one answer, however involved its workings are."""
+    if _ASKS_FOR_TORCH.fullmatch(function.node.name.id):
+        return TRUE
     key = (function.node, repr([containers.key_of(t, value) for value in given.values]))
     if key not in t.memo:
         answer = t.aside(_QUESTION_STEPS, lambda: inline(t, function, given))
-        t.memo[key] = (
-            answer if isinstance(answer, Const) else Opaque("number", _usual_answer(given))
-        )
+        if not isinstance(answer, Const):
+            text = given.node.text  # a version check is mostly for one that has long been out
+            usual = Const(not re.search(r"<|less|lower|before", text))
+            answer = Opaque("number", usual if re.search(r"\d\.\d", text) else None)
+        t.memo[key] = answer
     return t.memo[key]
-
-
-def _usual_answer(given: Call) -> Const | None:
-    """A version check is mostly for a version that has long been out."""
-    text = given.node.text
-    return (
-        Const(not re.search(r"<|less|lower|before", text)) if re.search(r"\d\.\d", text) else None
-    )
 
 
 def unknown(t: Trace, given: Call, may_break: bool, why: str = "cannot be followed") -> Value:
@@ -211,7 +226,7 @@ def inline(t: Trace, function: Func, given: Call, compiled: bool = False) -> Val
         and node.name.id not in ("forward", "__call__", "__init__")
     ):
         return unknown(t, given, True, "recurses to a depth that is not known")
-    if t.steps > t.limit - _RESERVE and t.entry_frame and not t.quiet:
+    if t.steps > t.limit * 0.9 and t.entry_frame and not t.quiet:
         return unknown(t, given, True, "is not followed, as there is too much code")
     t.read.add(node.piece)
     scope = scope_of(node, inlines_comprehensions(t.python))

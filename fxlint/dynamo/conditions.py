@@ -6,13 +6,14 @@ are the same number, so the branches merge again for free, however many there ar
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 Condition = int
 NEVER: Condition = 0
 ALWAYS: Condition = 1
 
-_MAX_NODES = 30_000
+MAX_WORK = 60_000
 
 
 class OverBudget(Exception):
@@ -29,7 +30,8 @@ class Unknown:
 
 
 class Conditions:
-    def __init__(self) -> None:
+    def __init__(self, settles: Callable[[float], bool] = lambda _: False) -> None:
+        self.settles = settles
         self.unknowns: list[Unknown] = []
         # A later unknown sits above the earlier ones, so that adding it to a condition is cheap.
         self._nodes: list[tuple[int, Condition, Condition]] = [(-1, 0, 0), (-1, 1, 1)]
@@ -38,21 +40,20 @@ class Conditions:
         self._opposite: dict[Condition, Condition] = {NEVER: ALWAYS, ALWAYS: NEVER}
         self._chance: dict[Condition, float] = {NEVER: 0.0, ALWAYS: 1.0}
         self._support: dict[Condition, int] = {NEVER: 0, ALWAYS: 0}
-        self.limit = _MAX_NODES
-        self.decisive = False  # take each new unknown to have its likelier value
+        self.limit = MAX_WORK
 
     def new(self, odds: float, holds: str, fails: str) -> Condition:
-        if self.decisive:
+        if self.settles(odds):
             return ALWAYS if odds >= 0.5 else NEVER
         self.unknowns.append(Unknown(odds, holds, fails))
         return self._node(len(self.unknowns) - 1, NEVER, ALWAYS)
 
     def spare(self) -> int:
-        """How many more nodes may be made."""
-        return self.limit - len(self._nodes)
+        """How many more pairs of conditions may be combined."""
+        return self.limit - len(self._both)
 
-    def extend_budget(self, nodes: int = _MAX_NODES) -> None:
-        self.limit = len(self._nodes) + nodes
+    def extend_budget(self, work: int = MAX_WORK) -> None:
+        self.limit = len(self._both) + work
 
     def _node(self, unknown: int, low: Condition, high: Condition) -> Condition:
         if low == high:
@@ -60,10 +61,7 @@ class Conditions:
         key = (unknown, low, high)
         found = self._unique.get(key)
         if found is None:
-            found = len(self._nodes)
-            if found > self.limit:
-                raise OverBudget("there are too many branches to follow")
-            self._unique[key] = found
+            found = self._unique[key] = len(self._nodes)
             self._nodes.append(key)
         return found
 
@@ -84,6 +82,8 @@ class Conditions:
             return a
         found = self._both.get((a, b))
         if found is None:
+            if len(self._both) > self.limit:
+                raise OverBudget("there are too many branches to follow")
             (top, a0, a1), (other, b0, b1) = self._nodes[a], self._nodes[b]
             if top > other:
                 b0 = b1 = b

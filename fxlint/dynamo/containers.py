@@ -180,18 +180,21 @@ def _lookup(t: Trace, mapping: Map, key: Value, default: Value | None, node: tre
         if isinstance(key, (Opaque, Tensor)) or (unknown_keys and default is None):
             values = [t.narrow(v) for v in mapping.items.values() if v is not ABSENT]
             if len(values) > MAX_FOLLOWED and not any(tensors_in(values)):
-                found: Value = mapping.facts.setdefault(("item", name), Opaque(given=True))
-                return found
+                return _unknown_item(mapping, name, None)
             extra = [Opaque(given=True)] if mapping.open and not unknown_keys else []
             return pick(t, [*values, *extra, *filter(None, [default])], node)
         if mapping.open:
             usual = default if isinstance(default, Const) else None
-            found = mapping.facts.setdefault(("item", name), Opaque(usual=usual, given=True))
-            return found
+            return _unknown_item(mapping, name, usual)
     value = t.narrow(objects.work_out(t, mapping.items.get(name, ABSENT)))
     if default is None:
         value = t.present(value, ABSENT)
     return t.each(t.narrow(value), lambda v: (default or Opaque(given=True)) if v is ABSENT else v)
+
+
+def _unknown_item(mapping: Map, key: Hashable, usual: Const | None) -> Value:
+    found: Value = mapping.facts.setdefault(("item", key), Opaque(usual=usual, given=True))
+    return found
 
 
 def contains(t: Trace, holder: Value, value: Value, node: tree.Node) -> Condition:

@@ -52,7 +52,15 @@ def record(
         t.events.clear()
         t.failures.clear()
         _give_up(t, "every path seems to raise")
-    return Recording(t.conditions, t.events, t.failures, t.passed, t.dynamic, sized=t.sized)
+    return Recording(
+        t.conditions,
+        t.events,
+        t.failures,
+        t.passed,
+        t.dynamic,
+        sized=t.sized,
+        exhaustive=t.exhaustive,
+    )
 
 
 def _give_up(t: Trace, message: str) -> None:
@@ -73,7 +81,7 @@ def _call(t: Trace, target: Target, args: Arguments | None, verdicts: Verdicts |
     around, node = t.frame, target.function
     values = {p.name: _argument(t, target, p, args, verdicts) for p in target.parameters}
     if t.gave_up:  # follow only the likeliest path
-        t.conditions.decisive = True
+        t.hurried = True
         t.may_break(t.gave_up.message, t.gave_up.node)
     owner = _class(t, target.owner, around)
     defining = node.piece.owner if node.piece.statements[0] is node else None

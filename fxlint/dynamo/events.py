@@ -52,5 +52,6 @@ class Recording:
     optional: frozenset[str] = frozenset()  # the parameters that have defaults
     assumed: tuple[str, ...] = ()
     doubtful: tuple[str, ...] = ()
+    exhaustive: bool = True
     evident: bool = True
     sized: set[Slot] = field(default_factory=set)  # tensors whose sizes the function reads

@@ -7,6 +7,8 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from fxlint.dynamo.events import Recording
+from fxlint.dynamo.target import Target
 from fxlint.names.resolve import Defined, Resolver
 from fxlint.syntax import tree
 
@@ -137,4 +139,15 @@ def judge(param: tree.Parameter, evidence: set[str]) -> Kind:
         "assumed"
         if named_tensor or not (param.default or _EITHER_NAME.fullmatch(name))
         else "doubtful"
+    )
+
+
+def computes_on_tensors(target: Target, recording: Recording) -> bool:
+    """Whether anything but arithmetic suggests that the parameters are tensors."""
+    function, assumed = target.function, recording.assumed
+    return (
+        len(assumed) < len(recording.passed)
+        or function.name.id == "forward"
+        or any(_TENSOR_NAME.fullmatch(name) for name in assumed)
+        or bool(re.search(r"\b(?:torch|F|nn)\.", function.text))
     )

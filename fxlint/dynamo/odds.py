@@ -10,7 +10,8 @@ from fxlint.dynamo.values import Const, Ext, Opaque, Value
 LIKELY, EVEN, UNLIKELY = 0.85, 0.45, 0.15
 
 # How much less likely an outcome is for each of these. Callers pass tensors for them to be used.
-UNUSED_OPTIONAL, UNUSED_REQUIRED, NO_GRAPH, LOGS = 0.1, 0.6, 0.2, 0.1
+UNUSED_OPTIONAL, UNUSED_REQUIRED = 0.1, 0.6
+BREAKS, NO_GRAPH, LOGS = 0.5, 0.1, 0.1
 
 _SPECIAL_SET_UP = re.compile(
     r"(?i)npu|xla|\bmps|xpu|hpu|rocm|flash|flex|deepspeed|fsdp|triton|xformers|apex|getenv"

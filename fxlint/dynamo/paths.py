@@ -32,8 +32,8 @@ class View(NamedTuple):
 
 
 class Paths:
-    def __init__(self) -> None:
-        self.conditions = Conditions()
+    def __init__(self, conditions: Conditions) -> None:
+        self.conditions = conditions
         self.pc: Condition = ALWAYS  # the path condition: when the code being traced runs
         # Subscripts that nothing has used yet: Dynamo deletes those, and what only they needed.
         self.views: dict[Value, View] = {}

@@ -30,6 +30,16 @@ UNKNOWN = Argument.UNKNOWN
 InputKind = Literal["parameter", "item", "weight", "global", "closure", "size", "scalar"]
 
 
+class Effort(Enum):
+    """How much a prediction may cost. An audit looks at thousands of functions."""
+
+    # As USUAL, but only far enough to tell whether the parameters might be out of order.
+    GLANCE = 1
+    # What the function calls is taken to have its usual settings, and few optional tensors are given.
+    USUAL = 2
+    FULL = 3
+
+
 class Cause(Enum):
     """Why Dynamo first needed an input. Each value completes "`x` is ..."."""
 
@@ -114,4 +124,5 @@ class Prediction:
     # Those of them that are taken for tensors on little evidence: arithmetic, or their names.
     assumed: tuple[str, ...] = ()
     doubtful: tuple[str, ...] = ()  # parameters taken for something else, on as little
+    exhaustive: bool = True  # false if unusual cases were left out, to save effort
     evident: bool = True  # whether anything shows that the function computes on tensors

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fxlint.dynamo.prediction import Effort, Note, Prediction
 from fxlint.dynamo.profiles import DEFAULT_PYTHON
 from fxlint.syntax.limits import deep_recursion
 
 if TYPE_CHECKING:
-    from fxlint.dynamo.prediction import Note, Prediction
     from fxlint.dynamo.target import Target
     from fxlint.dynamo.trace import Trace
     from fxlint.names.resolve import Resolver
@@ -24,7 +23,7 @@ class _Request(NamedTuple):
     releases: tuple[str, ...]
     dynamic: bool
     by_order: bool
-    order_only: bool
+    effort: Effort
 
 
 @dataclass(frozen=True)
@@ -48,13 +47,10 @@ class Predictor:
         args: Mapping[str, object] | None = None,
         dynamic: bool = False,
         by_order: bool = False,
-        order_only: bool = False,
+        effort: Effort = Effort.FULL,
     ) -> dict[str, Prediction]:
-        """With `by_order`, outcomes that agree on the parameters' order are one.
-
-        `order_only` goes further: tracing stops once that order is settled.
-        """
-        request = _Request(tuple(releases), dynamic, by_order or order_only, order_only)
+        """With `by_order`, outcomes that agree on the parameters' order are one."""
+        request = _Request(tuple(releases), dynamic, by_order, effort)
         key = (target, request, repr(args))
         if key not in self._answers:
             if len(self._answers) >= _MAX_REMEMBERED:
@@ -87,9 +83,8 @@ class Predictor:
         from fxlint.dynamo.trace import Trace
 
         def start(gave_up: Note | None = None) -> Trace:
-            trace = Trace(self.resolver, self.python, target.function)
-            trace.gave_up = gave_up
-            trace.dynamic, trace.order_only = request.dynamic, request.order_only
+            trace = Trace(self.resolver, self.python, target.function, request.effort)
+            trace.dynamic, trace.gave_up = request.dynamic, gave_up
             return trace
 
         first = trace = start()
@@ -103,7 +98,7 @@ class Predictor:
         if any(seen - {"arithmetic", "items"} != {"tensor"} for seen in evidence.values()):
             trace = start()
             recording = entry.record(trace, target, args, verdicts)
-        if trace.gave_up:
+        if trace.gave_up and request.effort is Effort.FULL:
             trace = start(trace.gave_up)
             recording = entry.record(trace, target, args, verdicts)
         recording.assumed, recording.doubtful = (
@@ -111,8 +106,6 @@ class Predictor:
             for wanted in ("assumed", "doubtful")
         )
         recording.optional = frozenset(name for name, param in params.items() if param.default)
-        recording.evident = len(recording.assumed) < len(recording.passed) or bool(
-            re.search(r"\b(?:torch|F|nn)\.", target.function.text)
-        )
-        predictions = replay(recording, request.releases, request.by_order)
+        recording.evident = kinds.computes_on_tensors(target, recording)
+        predictions = replay(recording, request.releases, request.by_order, request.effort)
         return _Answer(predictions, first.read | trace.read, first.searches | trace.searches)

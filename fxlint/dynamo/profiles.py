@@ -74,6 +74,8 @@ UNSUPPORTED = {
     "hasattr of a tensor": _until("2.4"),
     "pow of a tensor": _until("2.15"),
     "torch.vmap": _until("2.3"),
+    "torch.backends.cuda.sdp_kernel": _until("2.5"),
+    "torch.nn.attention.sdpa_kernel": _until("2.5"),
     "list.reverse": _until("2.3"),
     "list.__delitem__": _until("2.8"),
     "dict.setdefault": _until("2.4"),

@@ -12,15 +12,17 @@ from typing import NamedTuple
 from fxlint.dynamo import odds
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition, OverBudget
 from fxlint.dynamo.events import Event, Kind, Recording
-from fxlint.dynamo.prediction import Input, Note, Outcome, Prediction
+from fxlint.dynamo.prediction import Effort, Input, Note, Outcome, Prediction
 from fxlint.dynamo.profiles import mask_of
 from fxlint.dynamo.values import Slot
 
 MAX_STATES = 96
 MAX_VARIANTS = 4
+_USUAL_OPTIONAL = 2
+_WORK = {Effort.GLANCE: 5_000, Effort.USUAL: 10_000, Effort.FULL: 100_000}
 _CERTAIN = (Kind.REALIZE, Kind.USE, Kind.DOUBT)
 _CUTS = (Kind.BREAK, Kind.MAY_BREAK)
-_CONSTRAINT_NODES = 2_000
+_CONSTRAINT_WORK = 4_000
 _LOGS = re.compile(r"`(?:logging|warnings)\.")
 
 
@@ -39,7 +41,7 @@ class State(NamedTuple):
             return self
         if slot is None:
             if kind is Kind.BREAK:
-                chance = odds.NO_GRAPH if event.total else 1
+                chance = odds.NO_GRAPH if event.total or not self.used else odds.BREAKS
                 chance *= odds.LOGS if _LOGS.match(event.message) else 1
                 return self._replace(ended=chance, may_be_cut=False)
             return self if self.guessed or self.may_be_cut else self._replace(may_be_cut=True)
@@ -59,10 +61,13 @@ class _Group:
     weight: float = 0
 
 
-def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[str, Prediction]:
+def replay(
+    recording: Recording, releases: Sequence[str], brief: bool, effort: Effort
+) -> dict[str, Prediction]:
     """With `brief`, outcomes that differ in more than the parameters' order are not told apart."""
     masks = sorted({event.releases for event in recording.events})
     valid = _valid(recording, brief)
+    usual = valid if effort is Effort.FULL else _few_optional(recording, valid)
     alike: dict[tuple[bool, ...], Prediction] = {}
     predictions = {}
     for release in releases:
@@ -70,10 +75,11 @@ def replay(recording: Recording, releases: Sequence[str], brief: bool) -> dict[s
         key = tuple(bool(mask & bit) for mask in masks)
         if key not in alike:
             alike[key] = Prediction(
-                _Replay(recording, bit, valid).outcomes(brief),
+                _Replay(recording, bit, usual).outcomes(brief, _WORK[effort]),
                 tuple(slot.name for slot in recording.passed),
                 recording.assumed,
                 recording.doubtful,
+                recording.exhaustive and usual == valid,
                 recording.evident,
             )
         predictions[release] = alike[key]
@@ -88,12 +94,25 @@ def _valid(recording: Recording, brief: bool) -> Condition:
             relevant |= conditions.support(event.when)
     for where in recording.passed.values():
         relevant |= conditions.support(where)
-    conditions.extend_budget(_CONSTRAINT_NODES)
+    conditions.extend_budget(_CONSTRAINT_WORK)
     with suppress(OverBudget):  # without the rest there may be an outcome too many, never too few
         for where in recording.failures:
             if conditions.support(where) & relevant:
                 valid = conditions.without(valid, where) or valid
     return valid
+
+
+def _few_optional(recording: Recording, valid: Condition) -> Condition:
+    conditions = recording.conditions
+    conditions.extend_budget()
+    within = [ALWAYS] * (_USUAL_OPTIONAL + 1)  # within[n]: at most n are given so far
+    for given in recording.passed.values():
+        if given != ALWAYS:
+            within = [
+                conditions.either(conditions.without(now, given), fewer)
+                for now, fewer in zip(within, [NEVER, *within], strict=False)
+            ]
+    return conditions.both(valid, within[-1]) or valid
 
 
 class _Replay:
@@ -103,9 +122,9 @@ class _Replay:
         self.valid = valid
         self.events = [event for event in recording.events if event.releases & release]
 
-    def outcomes(self, brief: bool) -> tuple[Outcome, ...]:
+    def outcomes(self, brief: bool, work: int) -> tuple[Outcome, ...]:
         try:
-            self.conditions.extend_budget()
+            self.conditions.extend_budget(work)
             return self._outcomes(brief)
         except OverBudget as error:
             note = Note(str(error), self.events[-1].node)

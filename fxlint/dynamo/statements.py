@@ -21,7 +21,7 @@ from fxlint.dynamo import (
     variables,
 )
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
-from fxlint.dynamo.prediction import Cause
+from fxlint.dynamo.prediction import Cause, Effort
 from fxlint.dynamo.profiles import Behaviour, swaps_by_reversing_stores
 from fxlint.dynamo.scopes import Loop, bound_by
 from fxlint.dynamo.trace import Trace, tensors_in
@@ -59,7 +59,7 @@ def _settled(t: Trace) -> bool:
     rest = conditions.without(t.pc, t.broken)
     if rest == NEVER:
         return True
-    return t.order_only and all(
+    return t.effort is Effort.GLANCE and all(
         conditions.without(conditions.both(rest, given), slot.used) == NEVER
         for slot, given in t.passed.items()
     )

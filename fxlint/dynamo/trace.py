@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition, OverBudget
+from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition, Conditions, OverBudget
 from fxlint.dynamo.events import Event, Kind
+from fxlint.dynamo.odds import LIKELY, UNLIKELY
 from fxlint.dynamo.paths import Paths, View
-from fxlint.dynamo.prediction import Cause, Note
+from fxlint.dynamo.prediction import Cause, Effort, Note
 from fxlint.dynamo.profiles import EVERY_RELEASE, UNSUPPORTED, Behaviour, lays_out_loops_in_order
 from fxlint.dynamo.stand_ins import is_stand_in
 from fxlint.dynamo.values import (
@@ -36,7 +37,12 @@ if TYPE_CHECKING:
     from fxlint.names.resolve import Resolver
     from fxlint.syntax.outline import Piece
 
-MAX_STEPS = 30_000
+# Statements and calls traced, and pairs of conditions combined.
+_BUDGETS = {
+    Effort.GLANCE: (4_000, 10_000),
+    Effort.USUAL: (8_000, 20_000),
+    Effort.FULL: (30_000, 100_000),
+}
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -45,13 +51,19 @@ Out = TypeVar("Out")
 class Trace(Paths):
     frame: Frame
 
-    def __init__(self, resolver: Resolver, python: str, entry: tree.Function) -> None:
-        super().__init__()
+    def __init__(
+        self, resolver: Resolver, python: str, entry: tree.Function, effort: Effort
+    ) -> None:
+        super().__init__(Conditions(self._settles))
+        self.effort = effort
+        self.limit, work = _BUDGETS[effort]
+        self.conditions.extend_budget(work)
+        self.exhaustive = True
+        self.hurried = False  # each new unknown is taken to have its likelier value
         self.resolver = resolver
         self.python = python
         self.entry = entry
         self.dynamic = False
-        self.order_only = False
         self.events: list[Event] = []
         self.releases = EVERY_RELEASE  # those on which what we now trace happens
         self.quiet = 0  # above 0 while we run code that Dynamo does not see, such as `__init__`
@@ -61,7 +73,6 @@ class Trace(Paths):
         self.entered = False
         self.gave_up: Note | None = None  # why this trace, or the one before it, was cut short
         self.steps = 0
-        self.limit = MAX_STEPS
         self.failures: list[Condition] = []
         self.raised = NEVER  # inside a `try`, where it has raised
         self.catching = 0
@@ -81,6 +92,16 @@ class Trace(Paths):
         self.unresumable = 0  # the releases on which a break here has Dynamo give up the function
         self.loop: tree.For | tree.While | None = None  # the entry function's innermost
         self.side_effects = NEVER
+
+    def _settles(self, chance: float) -> bool:
+        """Whether to take a new unknown for decided, instead of following both of its cases."""
+        if self.hurried:
+            return True
+        lopsided = not UNLIKELY < chance < LIKELY
+        if self.effort is Effort.FULL or not lopsided or self.frame is self.entry_frame:
+            return False
+        self.exhaustive = False
+        return True
 
     def reset(self) -> None:
         """Come back to the entry function after the trace was cut short."""
@@ -123,7 +144,8 @@ class Trace(Paths):
         saved = (self.pc, self.frame, self.limit, self.raised, self.catching, self.active)
         repeating, self.repeating = self.repeating, 0
         spare = self.conditions.spare()
-        self.conditions.extend_budget(2 * steps)
+        allowed = min(2 * steps, spare // 2)
+        self.conditions.extend_budget(allowed)
         start = self.steps
         self.pc, self.catching, self.active = when, 0, []
         self.limit = min(self.limit + steps // 4, start + steps)
@@ -133,7 +155,7 @@ class Trace(Paths):
         except OverBudget:
             return None
         finally:
-            self.conditions.extend_budget(spare)
+            self.conditions.extend_budget(spare - (allowed - self.conditions.spare()))
             self.quiet, self.repeating = self.quiet - 1, repeating
             self.pc, self.frame, self.limit, self.raised, self.catching, self.active = saved
 
@@ -340,7 +362,7 @@ class Trace(Paths):
             self._record(Kind.GUESS, node, value.slot, message=message)
 
     def doubt(self, message: str, node: tree.Node) -> None:
-        if not self.order_only:
+        if self.effort is not Effort.GLANCE:
             self._record(Kind.DOUBT, node, message=message)
 
     def may_break(self, message: str, node: tree.Node) -> None:

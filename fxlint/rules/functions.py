@@ -22,7 +22,9 @@ _NO_TENSOR = re.compile(
     r"(?!.*Tensor)|\w+\s*=\s*(?!None)",
     re.DOTALL,
 )
-_NOT_FOR_DYNAMO = re.compile(r"@[\w.]*(?:\.jit|disable|overload|fixture|staticmethod)\b(?!\.)")
+_NOT_FOR_DYNAMO = re.compile(
+    r"@[\w.]*(?:\.jit(?:\.script)?|disable|overload|fixture|staticmethod)\b(?!\.)"
+)
 _OTHER_ARRAYS = re.compile(r"\b(?:np|numpy|jnp|jax|tf|mx|paddle|tl|cv2|keras)\.")
 _TORCH = re.compile(r"\b(?:torch|F)\.|(?<!\.)\bTensor\b")
 

@@ -33,10 +33,12 @@ def _needed(target: Target, predictions: list[Prediction]) -> list[str]:
         p.name for p in target.parameters if p.name in {*predictions[0].declared, *doubtful}
     ]
 
+    exhaustive = all(prediction.exhaustive for prediction in predictions)
+
     def in_order(pins: list[str], outcome: Outcome) -> bool:
         order = [name for name in outcome.order if name not in pins]
         # Where a place was guessed, or a parameter may be a tensor after all, it could be anywhere.
-        loose = doubtful | set(outcome.tensors) if outcome.guess else doubtful
+        loose = doubtful if exhaustive and not outcome.guess else set(declared)
         present = [name for name in declared if name in loose or name in outcome.order]
         rest = [name for name in present if name not in pins]
         if present[: len(present) - len(rest)] != [name for name in present if name in pins]:
