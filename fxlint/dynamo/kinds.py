@@ -22,7 +22,7 @@ _NOT_TENSOR_NAME = re.compile(
     r"(?:.*_)?(?:dims?|axis|axes|eps|epsilon|lr|config|cfg|args|opts?|dtype|device|size|shape|len"
     r"|length|rate|ratio|prob|dropout|decay|momentum|name|mode|type|fn|func|layer|module|model"
     r"|generator|steps?|count|heads|stride|padding|dilation|groups|factor|threshold|margin"
-    r"|reduction|ctx|self|cls)|(?:num|n|is|use|has|return|output|do)_.*"
+    r"|reduction|ctx|self|cls|channels|chs|dir|path|file|optimizer|kwargs|dict)|(?:num|n|is|use|has|return|output|do)_.*"
     r"|n|p|scaling|training"
 )
 _EITHER_NAME = re.compile(r"alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|temperature|temp|tol")
@@ -125,10 +125,15 @@ def may_be_tensor(param: tree.Parameter, annotation: Annotation) -> bool:
     return annotation.kind == "unknown" and plain and param.kind not in ("*", "**")
 
 
+def is_named_otherwise(name: str) -> bool:
+    """Whether a name is one that people give to sizes, settings and objects, not to tensors."""
+    return bool(_NOT_TENSOR_NAME.fullmatch(name)) and not _TENSOR_NAME.fullmatch(name)
+
+
 def judge(param: tree.Parameter, evidence: set[str]) -> Kind:
     name = param.name.lower()
     named_tensor = _TENSOR_NAME.fullmatch(name)
-    named_otherwise = _NOT_TENSOR_NAME.fullmatch(name) and not named_tensor
+    named_otherwise = is_named_otherwise(name)
     if "tensor" in evidence:
         return "other" if "other" in evidence and named_otherwise else "tensor"
     if "other" in evidence or named_otherwise:

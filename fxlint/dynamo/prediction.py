@@ -35,7 +35,7 @@ class Effort(Enum):
 
     # As USUAL, but only far enough to tell whether the parameters might be out of order.
     GLANCE = 1
-    # What the function calls is taken to have its usual settings, and few optional tensors are given.
+    # What the function calls is taken to have its usual settings, and few optional tensors.
     USUAL = 2
     FULL = 3
 

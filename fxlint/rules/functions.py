@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from fxlint.dynamo.kinds import is_named_otherwise
 from fxlint.dynamo.target import Target, find_target
 from fxlint.findings import Finding, Span, Subject, at_least
 from fxlint.names.modules import Module
@@ -18,8 +19,9 @@ from fxlint.syntax.outline import Piece
 
 # Parameters that plainly are no tensors, told without parsing the function.
 _NO_TENSOR = re.compile(
-    r"[*/]|(?:self|cls)$|\w+\s*:\s*(?:Optional\[)?(?:int|float|bool|str|Callable|Type)\b"
-    r"(?!.*Tensor)|\w+\s*=\s*(?!None)",
+    r"[*/]|\w+\s*=\s*(?!None)|\w+\s*:\s*(?:(?:Optional|Union)\[)?(?:"
+    r"(?:int|float|bool|str|nn\.Module|torch\.(?:nn\.Module|dtype|device|Size))\b(?!.*Tensor)"
+    r"|(?i:tuple|list|dict|set|sequence|callable|type|literal|\w*config)\b)",
     re.DOTALL,
 )
 _NOT_FOR_DYNAMO = re.compile(
@@ -74,10 +76,15 @@ def _model_code(module: Module) -> Iterator[Piece]:
         wanted = piece.name == "forward" if piece.owner else not piece.name.startswith("_")
         if not wanted or _NOT_FOR_DYNAMO.search(code, piece.start, piece.name_start):
             continue
-        if sum(not _NO_TENSOR.match(text) for text in piece.parameter_texts) < 2:
+        if sum(map(_could_be_tensor, piece.parameter_texts)) < 2:
             continue
         if _TORCH.search(piece.code) or not _OTHER_ARRAYS.search(piece.code):
             yield piece
+
+
+def _could_be_tensor(parameter: str) -> bool:
+    name = parameter.partition("=")[0].strip()
+    return not _NO_TENSOR.match(parameter) and (":" in name or not is_named_otherwise(name))
 
 
 def _check(context: Context, name: str, candidate: _Candidate) -> Iterator[Finding]:

@@ -3,25 +3,113 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from fxlint.dynamo.prediction import Cause, Effort, Input, Outcome, Prediction
 from fxlint.dynamo.profiles import describe_releases
 from fxlint.findings import Finding, Fix, Related
 from fxlint.rules.base import Context
-from fxlint.rules.compiled import Compiled, conditions, listing, series
+from fxlint.rules.compiled import Compiled, conditions, listing, orders, series
+from fxlint.rules.export import export_advice
+from fxlint.rules.pin import pin_fix
+from fxlint.rules.wrap import wrap_fix
 
 # A note that needs more than this to come true would only be noise.
 _MAX_NOTE_CONDITIONS = 3
 
 
 def check(context: Context, compiled: Compiled) -> Finding | None:
-    if compiled.risk == "low":
-        glance = _predict(context, compiled, Effort.GLANCE).values()
-        if not any(_shown(compiled, prediction) for prediction in glance):
+    effort = Effort.USUAL if compiled.risk == "low" else Effort.FULL
+    if effort is Effort.USUAL:
+        glance = _predict(context, compiled, Effort.GLANCE)
+        if not any(_shown_by_release(compiled, glance).values()):
             return None
-    predictions = _predict(
-        context, compiled, Effort.USUAL if compiled.risk == "low" else Effort.FULL
+    predictions = _predict(context, compiled, effort)
+    shown = _shown_by_release(compiled, predictions)
+    mismatches = [outcome for outcome in shown.values() if outcome]
+    if not mismatches:
+        return None
+    any_release = next(iter(predictions.values()))
+    declared = any_release.declared
+    alias = next((m for o in mismatches for m in _moves(o) if m[0].cause is Cause.ALIAS), None)
+    mover, overtaken = alias or _moves(mismatches[-1])[0]
+    sure = any(map(_is_proven, mismatches))
+    common = [when for when in mismatches[0].when if all(when in o.when for o in mismatches)]
+    graph = f"the graph of {compiled.title}"
+    if alias:
+        code, verb = "FXL002", "moves" if sure else "may move"
+        message = f"an assignment {verb} `{mover.name}` ahead of `{overtaken}` in {graph}"
+    elif len({outcome and outcome.order for outcome in shown.values()}) > 1:
+        code, verb = "FXL003", "takes" if sure else "may take"
+        message = f"{graph} {verb} its inputs in an order that changes with torch"
+    else:
+        code, verb = "FXL001", "takes" if sure else "may take"
+        message = f"{graph} {verb} its inputs out of declared order"
+    finding = compiled.finding(code, message + conditions(common, declared), declared)
+    pin = None if compiled.order_relied_on else pin_fix(compiled.target, predictions.values())
+    wrap = wrap_fix(compiled.exposed[0]) if compiled.exposed else None
+    advice = export_advice(compiled.target, declared)
+    return replace(
+        finding,
+        notes=_notes(predictions, shown, common),
+        help=_help(compiled, pin),
+        related=(*_places(compiled, mover, overtaken), *finding.related),
+        orders=orders(predictions, lambda outcome: outcome.reordered),
+        fixes=tuple(filter(None, (pin, wrap, advice))),
     )
+
+
+def unsure(context: Context, compiled: Compiled) -> Finding | None:
+    """A note for an exposed function that seems in order, though that rests on a guess."""
+    if compiled.risk == "low" or context.options.min_risk != "low":
+        return None
+    predictions = _predict(context, compiled, Effort.FULL)
+    outcomes = [outcome for each in predictions.values() for outcome in each.outcomes]
+    guessed = next((o for o in outcomes if o.guess and o.proven < len(o.tensors) - 1), None)
+    if guessed is None or guessed.guess is None:
+        return None
+    message = f"cannot tell whether the graph of {compiled.title} takes its inputs in order"
+    finding = compiled.finding("FXL001", message, next(iter(predictions.values())).declared)
+    return replace(
+        finding,
+        risk="low",
+        notes=(f"not sure: {guessed.reason}",),
+        help="run with --confirm to see what torch does",
+        related=(Related(guessed.guess.node.span, guessed.guess.message), *finding.related),
+        orders=orders(predictions, lambda outcome: outcome.reordered),
+    )
+
+
+def _predict(context: Context, compiled: Compiled, effort: Effort) -> dict[str, Prediction]:
+    return context.predictor.predict(
+        compiled.target,
+        context.options.releases,
+        dynamic=compiled.dynamic,
+        effort=effort,
+        by_order=True,
+    )
+
+
+def _moves(outcome: Outcome) -> list[tuple[Input, str]]:
+    """Each input that is ahead of a parameter declared before it, with that parameter."""
+    rank = outcome.tensors.index
+    placed = [each for each in outcome.placed if each.name in outcome.tensors]
+    moves = []
+    for position, each in enumerate(placed):
+        if later := [o.name for o in placed[position:] if rank(o.name) < rank(each.name)]:
+            moves.append((each, min(later, key=rank)))
+    return moves
+
+
+def _is_proven(outcome: Outcome) -> bool:
+    proven = outcome.placed[: outcome.proven]
+    return any(mover in proven for mover, _ in _moves(outcome))
+
+
+def _shown_by_release(
+    compiled: Compiled, predictions: Mapping[str, Prediction]
+) -> dict[str, Outcome | None]:
+    distinct = {id(each): each for each in predictions.values()}  # most releases share one
     shown = {key: _shown(compiled, each) for key, each in distinct.items()}
     return {release: shown[id(each)] for release, each in predictions.items()}
 
