@@ -86,6 +86,8 @@ def as_tensor(flow: Flow, item: Item, node: tree.Node) -> None:
             item.pick.uses.setdefault(item.position, "tensor")
         elif not item.capture.finished:
             item.capture.tensor_uses.setdefault(flow.loops[-1] if flow.loops else None, node)
+            if flow.loops:  # only tensors get past this point
+                flow.assume(_kind_test(item, TENSORS), True)
 
 
 def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:

@@ -197,9 +197,10 @@ class Case:
         layout = replace(layout, slots=tuple(slots))
         if capture.ordered:
             layout = layout.in_declared_order()
-        if capture.lowered and newest and not any(slot.kind == "weight" for slot in slots):
+        owned = not any(slot.kind == "weight" for slot in slots)
+        if capture.lowered and newest and owned:
             # AOTAutograd lifts the weights that the graph owns, and puts them first.
-            lifted = tuple(slot for slot in newest[0].slots if slot.kind == "weight")
+            lifted = tuple(Slot(s.name, s.kind) for s in newest[0].slots if s.kind == "weight")
             layout = replace(layout, slots=lifted + layout.slots)
         return layout
 

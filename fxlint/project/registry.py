@@ -32,9 +32,10 @@ def is_safe(flow: Flow, name: str, value: Value) -> bool:
     if not isinstance(owner, (Function, Class)):
         listed = {name, name.rpartition(".")[2]}
         return name.partition(".")[0] in _SAFE or not listed.isdisjoint(flow.setup.safe)
-    return not {name, owner.name, f"{owner.scope.module.name}.{owner.name}"}.isdisjoint(
-        flow.setup.safe
-    )
+    module = owner.scope.module
+    if "site-packages" in module.path and module.name.partition(".")[0] in _SAFE:
+        return True
+    return not {name, owner.name, f"{module.name}.{owner.name}"}.isdisjoint(flow.setup.safe)
 
 
 def find(flow: Flow, name: str) -> Value | None:

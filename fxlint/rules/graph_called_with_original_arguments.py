@@ -80,6 +80,8 @@ from fxlint.rules.pin import pin_fix
 from fxlint.rules.verdict import Fault, cured_by_wrapping, judge, listed, report
 from fxlint.rules.wrap import wrap_fix
 
+_EXPORT = "use `torch.export` for a graph that takes the function's own arguments"
+
 
 def check(case: Case) -> Iterator[Finding]:
     for replay, passed in _replays(case):
@@ -106,11 +108,10 @@ def check(case: Case) -> Iterator[Finding]:
         )
 
 
-def _remedies(case: Case, layout: Layout, cured: bool) -> tuple[str, tuple[Fix, ...]]:
+def _remedies(case: Case, layout: Layout, cured: bool) -> tuple[str | None, tuple[Fix, ...]]:
     target, site = case.target, case.compiled.site(order_relied_on=False)
-    advice = "use `torch.export` for a graph that takes the function's own arguments"
     if target is None or site is None:
-        return advice, ()
+        return _EXPORT, ()
     pin, wrap = None, wrap_fix(site) if cured else None
     # A pin orders the parameters, and says nothing of other inputs.
     plain = {parameter.name for parameter in target.parameters}
@@ -119,8 +120,9 @@ def _remedies(case: Case, layout: Layout, cured: bool) -> tuple[str, tuple[Fix, 
         pin = pin_fix(target, predictions.values())
     ways = ["pin the order with --fix"] if pin else []
     ways += [f"wrap the backend, `declared_order({site.backend})`"] if wrap else []
-    fixes = filter(None, (pin, wrap, export_advice(target, layout.declared)))
-    return ", or ".join(ways) or advice, tuple(fixes)
+    export = export_advice(target, layout.declared)  # which is shown as help of its own
+    advice = ", or ".join(ways) or (None if export else _EXPORT)
+    return advice, tuple(filter(None, (pin, wrap, export)))
 
 
 def relies_on_order(case: Case) -> bool:
