@@ -90,10 +90,6 @@ def _either(flow: Flow, callee: Either, arguments: Arguments, always: bool) -> V
             for each in arguments.positional
         ]
         arguments = Arguments(arguments.node, given, arguments.keywords)
-    kept = [each for each in candidates if isinstance(each, Graph)]
-    if len({graph.capture for graph in kept}) > 1:
-        for graph in kept:
-            graph.capture.handed_over = graph.capture.handed_over or arguments.node
     return join([flow.call(each, arguments, always) for each in candidates])
 
 

@@ -162,7 +162,7 @@ def _element(sequence: Seq, index: Value, node: tree.Node) -> Value:
                 found_at = element(sequence.items[position])
                 return _which(found_at, "last") if position < 0 else found_at
             return _which(element(sequence.items[-1]), "later", Opaque(node))
-    return inputs.anonymous(join(map(element, sequence.items)))
+    return _any_of([element(item) for item in sequence.items]) or Opaque(node)
 
 
 def _at(value: Value, index: Item) -> Value:
@@ -195,7 +195,11 @@ def _entry(flow: Flow, table: Table, key: Value) -> Value | None:
     candidates = [values(table.rest)] if table.rest.items else []
     if not isinstance(key, Const):
         candidates += table.entries.values()
-    # Which of several graphs an unknown key selects cannot be told.
+    return _any_of(candidates)
+
+
+def _any_of(candidates: list[Value]) -> Value | None:
+    """What an unknown key selects. To try each of several graphs would blame the wrong ones."""
     graphs = {each.capture for each in contents(candidates) if isinstance(each, Graph)}
     return inputs.anonymous(join(candidates)) if candidates and len(graphs) < 2 else None
 
@@ -244,6 +248,16 @@ def store(flow: Flow, holder: Value, key: Value, value: Value) -> None:
                 each.items = [Many(join([*map(element, each.items), value]))]
         elif isinstance(each, Item):
             each.capture.refreshed = True
+
+
+def splice(flow: Flow, holder: Value, whole: bool, new: list[Value | Many]) -> None:
+    """Assign to, or delete, all of a list or some part of it."""
+    for each in options(flow.force(holder) if flow.curious else holder):
+        if isinstance(each, Item):
+            each.capture.refreshed = True
+        elif isinstance(each, Seq):
+            left = None if whole else _any_of([element(item) for item in each.items])
+            each.items = new if whole else [Many(join([left or Opaque(), *map(element, new)]))]
 
 
 def update(flow: Flow, table: Table, source: Value) -> None:

@@ -33,7 +33,8 @@ def is_safe(flow: Flow, name: str, value: Value) -> bool:
         listed = {name, name.rpartition(".")[2]}
         return name.partition(".")[0] in _SAFE or not listed.isdisjoint(flow.setup.safe)
     module = owner.scope.module
-    if "site-packages" in module.path and module.name.partition(".")[0] in _SAFE:
+    installed = "site-packages" in module.path and "site-packages" not in flow.home.path
+    if installed and module.name.partition(".")[0] in _SAFE:
         return True
     return not {name, owner.name, f"{module.name}.{owner.name}"}.isdisjoint(flow.setup.safe)
 

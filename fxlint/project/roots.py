@@ -26,7 +26,7 @@ from fxlint.project.values import (
     contents,
     is_open,
 )
-from fxlint.project.words import Words
+from fxlint.project.words import Words, searched
 from fxlint.syntax.outline import Piece, flatten
 from fxlint.syntax.source import Unreadable
 
@@ -179,7 +179,8 @@ class Explorer:
             self._add({piece.qualified_name})
         elif piece.name and (piece is owner or self._is_helper(result)):
             # Following every subclass and factory across files would soon reach all of them.
-            self._add({piece.qualified_name}, export=False)
+            own = any(head in piece.code for head in searched(self.leads))
+            self._add({piece.qualified_name}, export=own)
         self._call_the_rest(flow, instance)
 
     def _call(self, flow: Flow, piece: Piece, value: Value) -> Value:

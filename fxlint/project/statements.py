@@ -51,6 +51,8 @@ def execute(flow: Flow, node: tree.Stmt) -> None:
             flow.frame.exit = "raise"
         case tree.Jump(kind="break" | "continue" as kind):
             flow.frame.exit = kind
+        case tree.Delete(target=tree.Subscript() as target):
+            containers.splice(flow, flow.evaluate(target.value), target.index.text == ":", [])
         case tree.Assert():
             _assert(flow, node)
         case tree.Declare():
@@ -240,6 +242,9 @@ def assign(flow: Flow, target: tree.Expr, value: Value) -> None:
         case tree.Attribute():
             holder = flow.evaluate(target.value)
             attributes.store(flow, holder, target.attr, keep(flow, value, target), target)
+        case tree.Subscript(index=tree.Slice()):
+            holder, new = flow.evaluate(target.value), containers.items(flow, value)
+            containers.splice(flow, holder, target.index.text == ":", new)
         case tree.Subscript():
             holder, key = flow.evaluate(target.value), flow.evaluate(target.index)
             containers.store(flow, holder, key, keep(flow, value, target))

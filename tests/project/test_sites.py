@@ -222,6 +222,14 @@ PROJECTS = {
         },
         NET,
     ),
+    "subclass of a class that compiles its argument": (
+        {
+            "util.py": PRELUDE + "class Base:\n  def load(self, fn):\n"
+            "    self.fn = torch.compile(fn, backend=mine)\nclass Fancy(Base):\n  pass",
+            "run.py": "import lib\nfrom util import Fancy\nFancy().load(lib.f)",
+        },
+        MINE,
+    ),
     "base class that compiles itself": (
         {
             "util.py": PRELUDE + "class Base(torch.nn.Module):\n  def __init__(self):\n"

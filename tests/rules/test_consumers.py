@@ -89,6 +89,13 @@ def test_a_finding_says_which_argument_lands_where(tmp_path):
     )
 
 
+@pytest.mark.parametrize("emptying", ["del graphs[:]", "graphs[:] = []", "del graphs[0]"])
+def test_a_graph_that_was_removed_is_not_blamed(tmp_path, emptying):
+    script = project(tmp_path, "more/ok_replay_in_order.py") / "ok_replay_in_order.py"
+    script.write_text(script.read_text().replace("graphs.clear()", emptying))
+    assert not findings(tmp_path)
+
+
 def test_a_guess_is_not_an_error(tmp_path):
     script = project(tmp_path, "more/replay_explained.py") / "replay_explained.py"
     script.write_text(script.read_text().replace("forward(a, b)", "forward(load(1), load(2))"))
