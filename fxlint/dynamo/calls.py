@@ -20,7 +20,7 @@ from fxlint.dynamo import (
 )
 from fxlint.dynamo.conditions import NEVER
 from fxlint.dynamo.prediction import Cause, Effort
-from fxlint.dynamo.profiles import UNSUPPORTED, Behaviour, inlines_comprehensions
+from fxlint.dynamo.profiles import EVERY_RELEASE, UNSUPPORTED, Behaviour, inlines_comprehensions
 from fxlint.dynamo.scopes import Frame, scope_of
 from fxlint.dynamo.trace import Trace, tensors_in
 from fxlint.dynamo.values import (
@@ -267,10 +267,9 @@ def _enter(t: Trace, function: Func, given: Call) -> None:
     if t.quiet:
         return
     if function.closure:
-        with t.on(Behaviour.CALL_REALIZES_CAPTURES.mask):
-            t.probe(function.closure.captures(function.node), Cause.CAPTURE, given.node)
-        for default in function.defaults.values():
-            t.realize(default, Cause.ARGUMENT, given.node)
+        captures = function.closure.captures(function.node)
+        with t.on(Behaviour.CALL_REALIZES_CAPTURES.mask if captures else EVERY_RELEASE):
+            t.probe([*captures, *function.defaults.values()], Cause.CAPTURE, given.node)
     if given.args:
         t.realize(given.args[0], Cause.HELPER, given.node, Behaviour.FIRST_ARGUMENT_REALIZED)
 

@@ -89,6 +89,8 @@ def item(t: Trace, holder: Seq | Map, index: Value, node: tree.Node) -> Value:
             results.append((where, values[position]))
         elif holder.open:
             results.append((where, values[-1] if values else Opaque(given=True)))
+    if not results and t.catching:
+        t.fail()
     return t.narrow(t.join(results))
 
 
@@ -189,6 +191,9 @@ def _lookup(t: Trace, mapping: Map, key: Value, default: Value | None, node: tre
     value = t.narrow(objects.work_out(t, mapping.items.get(name, ABSENT)))
     if default is None:
         value = t.present(value, ABSENT)
+        if value is ABSENT and t.catching:
+            t.unsupported("a caught KeyError", node)
+            t.fail()
     return t.each(t.narrow(value), lambda v: (default or Opaque(given=True)) if v is ABSENT else v)
 
 
@@ -226,7 +231,7 @@ def contains(t: Trace, holder: Value, value: Value, node: tree.Node) -> Conditio
     if facts.undecided(holder):
         facts.witness(holder, "other")
     elif isinstance(holder, Tensor) and holder.sure:
-        t.skip_frame("`in` on a tensor breaks the graph", node)
+        t.break_before_statement("`in` on a tensor breaks the graph", node)
     chance = odds.LIKELY if isinstance(value, Opaque) else 0.3
     return facts.ask(t, holder, ("in", key_of(t, value)), node, chance)
 

@@ -54,4 +54,5 @@ class Recording:
     doubtful: tuple[str, ...] = ()
     exhaustive: bool = True
     evident: bool = True
+    cut_short: bool = False
     sized: set[Slot] = field(default_factory=set)  # tensors whose sizes the function reads

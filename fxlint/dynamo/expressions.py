@@ -27,6 +27,7 @@ from fxlint.dynamo.values import (
     Map,
     Opaque,
     Seq,
+    Tensor,
     Value,
     sequence,
 )
@@ -101,7 +102,10 @@ def _call(t: Trace, node: tree.Call) -> Value:
 
 def _unary(t: Trace, node: tree.UnaryOp) -> Value:
     if node.op == "not":
-        return t.flag(test(t, node))
+        value = evaluate(t, node.operand)
+        if isinstance(value, Tensor) and value.sure and not facts.undecided(value):
+            t.break_before_statement("`not` of a tensor breaks the graph", node)
+        return t.flag(t.conditions.negate(facts.truth(t, value, node.operand)))
     return operators.unary(t, node.op, evaluate(t, node.operand), node)
 
 

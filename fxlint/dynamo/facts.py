@@ -131,7 +131,7 @@ def _tensor_truth(t: Trace, value: Tensor, node: tree.Node) -> Condition:
     elif value.sure:
         t.realize(value, Cause.TEST, node)
         t.keep(value, node)
-        if t.frame is t.entry_frame and t.anchor is None:
+        if t.frame is t.entry_frame and t.anchor is None and not t.loop:
             live = t.frame.changed(t.frame.named_from(node.piece, node.end))
             with t.on(Behaviour.LOCALS_ARE_OUTPUTS.mask):
                 t.hand_back([value, *live], node)

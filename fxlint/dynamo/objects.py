@@ -201,6 +201,8 @@ def may_build(callee: Value) -> bool:
 
 def attribute(t: Trace, instance: Instance, name: str, node: tree.Node) -> Value:
     value = t.present(find_attribute(t, instance, name, node), ABSENT)
+    if value is ABSENT and t.catching:
+        t.fail()
     return _unknown_attribute(instance, name) if value is ABSENT else value
 
 

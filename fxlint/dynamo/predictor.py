@@ -106,6 +106,7 @@ class Predictor:
             for wanted in ("assumed", "doubtful")
         )
         recording.optional = frozenset(name for name, param in params.items() if param.default)
+        recording.cut_short = trace.gave_up is not None
         recording.evident = kinds.computes_on_tensors(target, recording)
         predictions = replay(recording, request.releases, request.by_order, request.effort)
         return _Answer(predictions, first.read | trace.read, first.searches | trace.searches)

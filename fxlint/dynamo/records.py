@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from fxlint.dynamo import attributes, objects, parameters
+from fxlint.dynamo.prediction import Cause
+from fxlint.dynamo.profiles import Behaviour
 from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import Call, Class, Ext, Instance, Value, sequence
 from fxlint.syntax import tree
@@ -57,6 +59,8 @@ def named_tuple(t: Trace, cls: Class, call: Call) -> Value | None:
     if not is_named_tuple(cls):
         return None
     values = _values(t, cls, call)
+    with t.on(Behaviour.FIELDS_PROBED.mask):
+        t.probe(values.values(), Cause.ARGUMENT, call.node)
     result = sequence("tuple", list(values.values()))
     result.fields = tuple(values)
     return result

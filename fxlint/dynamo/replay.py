@@ -43,7 +43,11 @@ class State(NamedTuple):
             if kind is Kind.BREAK:
                 chance = odds.NO_GRAPH if event.total or not self.used else odds.BREAKS
                 chance *= odds.LOGS if _LOGS.match(event.message) else 1
-                return self._replace(ended=chance, may_be_cut=False)
+                return (
+                    State(ended=chance)
+                    if event.total
+                    else self._replace(ended=chance, may_be_cut=False)
+                )
             return self if self.guessed or self.may_be_cut else self._replace(may_be_cut=True)
         if kind is Kind.REALIZE:
             return self if slot in self.realized else self._replace(realized=(*self.realized, slot))
@@ -81,6 +85,7 @@ def replay(
                 recording.doubtful,
                 recording.exhaustive and usual == valid,
                 recording.evident,
+                recording.cut_short,
             )
         predictions[release] = alike[key]
     return predictions
@@ -172,14 +177,16 @@ class _Replay:
         """Each way in which the parameters can end up, and the condition for it."""
         conditions, passed = self.conditions, self.recording.passed
         events = [e for e in self.events if e.slot in passed or e.kind in _CUTS]
-        while events and events[-1].slot is None:  # nothing is left for these to cut off
-            events.pop()
+        # After the last use, only a break that loses the whole graph still matters.
+        last = max((i for i, event in enumerate(events) if event.slot), default=-1)
+        if not any(event.total for event in events[last + 1 :]):
+            del events[last + 1 :]
         states = {State(): self.valid}
         dropped: tuple[Condition, Event] | None = None
         for event in events:
             following: dict[State, Condition] = {}
             for state, where in states.items():
-                changed = state if len(state.used) == len(passed) else state.after(event)
+                changed = state.after(event)
                 hit = NEVER if changed == state else conditions.both(where, event.when)
                 missed = conditions.without(where, event.when) if hit else where
                 for key, part in ((changed, hit), (state, missed)):
@@ -255,6 +262,7 @@ class _Replay:
                 continue
             if kind is Kind.BREAK:
                 graph_break = event.note
+                used = set() if event.total else used
                 break
             if slot and kind is Kind.REALIZE:
                 realized[slot] = event

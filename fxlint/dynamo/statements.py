@@ -43,8 +43,8 @@ def execute(t: Trace, body: Sequence[tree.Stmt]) -> Value:
             break
         t.step()
         if at_entry:
-            t.statement = node
-            if not t.unresumable and not t.loop and _settled(t):
+            t.statement, t.statement_events = node, len(t.events)
+            if t.anchor is None and not t.loop and _settled(t):
                 t.frame.returns.append((t.pc, Opaque()))
                 t.pc = NEVER
                 break
@@ -289,7 +289,7 @@ def _try(t: Trace, node: tree.Try) -> None:
     conditions = t.conditions
     raised, t.raised = t.raised, NEVER
     t.catching += bool(node.handlers)
-    with t.cannot_resume():
+    with t.operation():  # Dynamo cannot resume inside it
         execute(t, node.body)
     t.catching -= bool(node.handlers)
     caught = t.raised if node.handlers else NEVER

@@ -32,7 +32,7 @@ def make_slice(t: Trace, bounds: list[Value], node: tree.Node) -> Value:
         if facts.undecided(bound):
             facts.witness(bound, "other")
         elif isinstance(bound, Tensor) and bound.sure and "constant" not in bound.traits:
-            t.skip_frame("a tensor as a slice's bound breaks the graph", node)
+            t.break_before_statement("a tensor as a slice's bound breaks the graph", node)
     return Seq("tuple", [(ALWAYS, bound) for bound in bounds], fields=containers.SLICE)
 
 

@@ -89,6 +89,7 @@ class Trace(Paths):
         self.anchor: int | None = None
         self.entry_frame: Frame | None = None
         self.statement: tree.Node = entry
+        self.statement_events = 0  # how many came before that statement
         self.unresumable = 0  # the releases on which a break here has Dynamo give up the function
         self.loop: tree.For | tree.While | None = None  # the entry function's innermost
         self.side_effects = NEVER
@@ -217,9 +218,7 @@ class Trace(Paths):
         inserted = [*self._kept_views(event, at), event]
         if given_up := event.releases & (self.unresumable | self._stuck_in_loop()):
             message = f"{event.message} where Dynamo cannot resume, so no graph is captured"
-            self.events.insert(0, replace(event, message=message, releases=given_up, total=True))
-            at += 1
-            self.anchor = self.anchor if self.anchor is None else at
+            inserted.insert(0, replace(event, message=message, releases=given_up, total=True))
         self.events[at:at] = inserted
         if self.anchor is not None:
             self.anchor += len(inserted)
@@ -388,9 +387,12 @@ class Trace(Paths):
         finally:
             self.unresumable = before
 
-    def skip_frame(self, message: str, node: tree.Node) -> None:
-        with self.cannot_resume():
-            self.graph_break(message, node)
+    def break_before_statement(self, message: str, node: tree.Node) -> None:
+        """Record something that Dynamo cannot resume after, so that it backs up."""
+        anchor = self.anchor
+        self.anchor = self.statement_events if anchor is None else anchor
+        self.graph_break(message, node)
+        self.anchor = anchor if anchor is None else self.anchor
 
     def fail(self) -> None:
         """This path raises."""

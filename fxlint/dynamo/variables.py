@@ -41,7 +41,8 @@ def load(t: Trace, node: tree.Name) -> Value:
     if holder:
         value = t.narrow(holder.variables[name])
         if name in holder.cells:
-            t.realize(value, Cause.CAPTURE, node, Behaviour.CELL_LOAD_REALIZES)
+            only = Behaviour.CELL_LOAD_REALIZES if holder is t.entry_frame else None
+            t.realize(value, Cause.CAPTURE, node, only)
         return value
     value = load_global(t, frame.module, name, frame.before)
     t.realize(value, Cause.READ, node, Behaviour.GLOBAL_LOAD_REALIZES)

@@ -22,7 +22,8 @@ def check(context: Context, compiled: Compiled) -> Finding | None:
     effort = Effort.USUAL if compiled.risk == "low" else Effort.FULL
     if effort is Effort.USUAL:
         glance = _predict(context, compiled, Effort.GLANCE)
-        if not any(_shown_by_release(compiled, glance).values()):
+        cut_short = any(prediction.cut_short for prediction in glance.values())
+        if not cut_short and not any(_shown_by_release(compiled, glance).values()):
             return None
     predictions = _predict(context, compiled, effort)
     shown = _shown_by_release(compiled, predictions)
