@@ -47,7 +47,7 @@ def describe(finding: Finding, *, related: bool = True) -> str:
     cell = f"cell {finding.cell}, line {finding.line}: " if finding.cell else ""
     lines = [cell + finding.message, finding.label, *finding.notes]
     if related:
-        lines += [f"{each.message} at {place(each.span)}" for each in finding.related]
+        lines += [f"{place(each.span)}: {each.message}" for each in finding.related]
     if finding.confirm:
         from fxlint.output.confirm import finding_lines
 

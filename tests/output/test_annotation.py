@@ -62,7 +62,7 @@ def test_github():
     assert render(github, finding()) == (
         "::warning title=fxlint FXL001 (inputs-reordered),file=src/model.py,line=1,endLine=1,"
         "col=10,endColumn=11::src/model.py:1:10: FXL001 out of order%0Atorch 2.4 passes (y, x)"
-        "%0Aread here at model.py:2%0Ahelp: pin it\n"
+        "%0Amodel.py:2: read here%0Ahelp: pin it\n"
     )
     assert "col=" not in render(github, finding(span=Span("model.py", 1, 1, 2, 2)))
     assert render(github) == ""

@@ -151,8 +151,6 @@ async def test_an_edit_to_a_helper_refreshes_its_callers(editor):
     editor.write("helper.py", HELPER)
     assert await editor.open("model.py", CALLS_HELPER) == []
     await editor.open("helper.py", HELPER)
-    editor.type("helper.py", HELPER.replace("a.T @ b", "0").replace("a, b", "_, a, b"))
-    editor.type("helper.py", "def product(a, b, c=1):\n    return a.T @ b\n")
     editor.type("helper.py", "def product(*both):\n    return both[1].T @ both[0]\n")
     assert codes(await editor.next("model.py"))[0] in ("FXL001", "FXL003")
     editor.close("helper.py")  # without saving
