@@ -9,7 +9,7 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
 from .. import private
@@ -160,8 +160,8 @@ class Sources:
             member = inspect.getattr_static(holder, target.name.rpartition(".")[2], None)
             owner = None if isinstance(member, (staticmethod, classmethod)) else holder
         body = target.chains[-1][-1] if target.chains else None
-        if inspect.ismethod(function):  # a class method
-            undecorated = undecorated.__get__(holder) if undecorated is not function else function
+        if inspect.ismethod(function) and undecorated is not function:  # a class method
+            undecorated = MethodType(undecorated, holder)
         guesser = Guesser(function, undecorated, owner, body, job["tensors"])
         for call in guesser.calls(job["wanted"], min(self.seconds / 4, 10)):
             yield Call.of(call.function, call.args, call.kwargs)
