@@ -24,7 +24,7 @@ under `exclude`.
 |---|---|
 | Source in one file | 4 MB |
 | Nesting of brackets or blocks | 200 |
-| Links in a chain of operators, calls or `elif`s | 1,000 |
+| Links in a chain of operators, calls, `elif`s or adjacent strings | 1,000 |
 
 From `--min-risk medium` up, a file that is found by walking a folder is parsed only if a compile
 site, a backend or an entry point leads to it. Its encoding and size are always checked.
