@@ -205,7 +205,11 @@ def _dict(t: Trace, call: Call) -> Value:
         t.realize(value, Cause.ARGUMENT, call.node, Behaviour.DICT_CALL_REALIZES)
     with t.on(Behaviour.DICT_COPY_PROBES.mask):
         t.probe(call.args, Cause.ARGUMENT, call.node)
-    return _ordered_dict(t, call)
+    result = _ordered_dict(t, call)
+    if call.args and not isinstance(call.args[0], Map):  # pairs are unpacked into variables
+        with t.on(Behaviour.DICT_COPY_PROBES.mask & Behaviour.STORE_REALIZES.mask):
+            t.realize_all([result], Cause.ALIAS, call.node)
+    return result
 
 
 def _ordered_dict(t: Trace, call: Call) -> Value:

@@ -21,14 +21,16 @@ _ANYTHING = frozenset({"Any", "object", "T", "Self"})
 _NOT_TENSOR_NAME = re.compile(
     r"(?:.*_)?(?:dims?|axis|axes|eps|epsilon|lr|config|cfg|args|opts?|dtype|device|size|shape|len"
     r"|length|rate|ratio|prob|dropout|decay|momentum|name|mode|type|fn|func|layer|module|model"
-    r"|generator|steps?|count|heads|stride|padding|dilation|groups|factor|threshold|margin"
+    r"|generator|steps?|count|heads|stride|padding|dilation|groups|factor|margin"
     r"|reduction|ctx|self|cls|channels|chs|dir|path|file|optimizer|kwargs|dict)|(?:num|n|is|use|has|return|output|do)_.*"
     r"|n|p|scaling|training"
 )
-_EITHER_NAME = re.compile(r"alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|temperature|temp|tol")
+_EITHER_NAME = re.compile(
+    r"alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|temperature|temp|tol|threshold"
+)
 _TENSOR_NAME = re.compile(
     r"(?:.*_)?(?:masks?|ids|labels?|indices|index|bias|weights?|targets?|logits|states?|tensor"
-    r"|embeds?|embeddings?|emb|temb|context|cond|residual|positions|tokens|input|image|x|y)"
+    r"|embeds?|embeddings?|emb|temb|context|cond|residual|positions|tokens|cos|sin|freqs|input|image|x|y)"
 )
 
 Kind = Literal["tensor", "assumed", "doubtful", "other"]

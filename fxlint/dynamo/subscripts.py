@@ -89,6 +89,8 @@ def _from_tensor(t: Trace, holder: Tensor, index: Value, node: tree.Node) -> Val
     for each in t.leaves([index]):
         if not isinstance(each, Tensor):
             continue
+        if each.sure and not facts.undecided(each):
+            facts.witness(holder, "tensor")
         name = each.slot.name if each.slot else ""
         if "boolean" in each.traits or ("integer" not in each.traits and _MASK_NAME.search(name)):
             facts.witness(each, "tensor")

@@ -10,7 +10,7 @@ function itself. The graph must then take exactly the function's tensors, but:
 
 ## Wrong
 
-With `entry-points = ["resize"]`, since the graph takes only `image`:
+With `entry-points = ["model:resize"]`, since the graph takes only `image`:
 
 ```python
 import torch.nn.functional as F

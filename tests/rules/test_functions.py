@@ -1,0 +1,140 @@
+"""FXL001 to FXL004, and their fixes."""
+
+import re
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import fxlint
+from fxlint.cli import main
+from fxlint.rules import page
+
+DEMO = Path(__file__).parents[2] / "fixtures/demo"
+EXPOSE = "\ndef backend(gm, inputs): return gm.forward\ntorch.compile(f, backend=backend)\n"
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").write_text('[project]\nname = "sample"\n')
+    return tmp_path / "model.py"
+
+
+@pytest.fixture
+def check(model):
+    def run(source, **settings):
+        model.write_text(f"import torch\n{textwrap.dedent(source)}")
+        return fxlint.check([model], **settings).findings
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("torch", "expected", "status"),
+    [
+        (None, {"convolve": "FXL002", "project": "FXL003"}, 1),
+        ("2.3", {"convolve": "FXL002"}, 1),
+        ("2.4", {"convolve": "FXL002", "project": "FXL001"}, 1),
+        ("2.9", {}, 0),
+        ("2.13", {}, 0),
+    ],
+)
+def test_the_founding_cases(model, torch, expected, status):
+    shutil.copytree(DEMO, model.parent, dirs_exist_ok=True)
+    findings = fxlint.check(["."], **({"torch": torch} if torch else {})).findings
+    assert {finding.symbol: finding.code for finding in findings} == expected
+    assert {finding.risk for finding in findings} <= {"medium"}
+    assert main([".", *(["--torch", torch] if torch else [])]) == status
+
+
+@pytest.mark.parametrize("code", ["FXL001", "FXL002", "FXL003", "FXL004"])
+def test_a_page_shows_one_wrong_and_one_right(check, code):
+    wrong, right = re.findall(r"```python\n(.*?)```", page(code), re.DOTALL)
+    settings = {"entry_points": ["model:resize"]} if code == "FXL004" else {}
+    assert code in [finding.code for finding in check(wrong, **settings)]
+    assert not check(right, **settings)
+
+
+def test_notes_cover_forwards_and_public_functions(check):
+    source = """
+    def public(a, b): return a + b.sin()
+    def _private(a, b): return a + b.sin()
+    def _compiled(a, b): return a + b.sin()
+    def plain_arithmetic(step, warmup): return step / (warmup + 1)
+    def with_numpy(a, b): return np.dot(a, b.T.reshape(-1))
+    class Net(torch.nn.Module):
+        def forward(self, a, b):
+            def nested(c, d): return c + d.sin()
+            return a + b * 2
+        def helper(self, a, b): return a + b.sin()
+    torch.compile(_compiled)
+    torch.compile(lambda a, b: a + b.sin())
+    """
+    found = {finding.symbol.partition(":")[0]: finding.risk for finding in check(source)}
+    assert found == dict.fromkeys(["public", "_compiled", "Net.forward", "<lambda"], "low")
+
+
+def test_an_optional_tensor_is_named(check):
+    (finding,) = check("def f(x, mask=None):\n    return x.sin() if mask is None else x * mask")
+    assert finding.message.endswith("when `mask` is passed")
+    assert [(o.inputs, o.when) for o in finding.orders if o.mismatch] == [
+        (("mask", "x"), ("mask is not None",))
+    ]
+
+
+def test_a_guess_is_said_and_never_passes_for_fine(check):
+    head = "from far import away\ndef f(a: torch.Tensor, b: torch.Tensor):\n    return "
+    (seems_fine,) = check(head + "away(a, b)" + EXPOSE)
+    assert (seems_fine.risk, seems_fine.message[:11]) == ("low", "cannot tell")
+    (seems_wrong,) = check(head + "away(b, a)" + EXPOSE)
+    assert (seems_wrong.risk, "may take" in seems_wrong.message) == ("medium", True)
+    assert "not sure: `away` cannot be followed at model.py:4" in seems_wrong.notes
+    assert not check(head + "away(b, a)")
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ("return a.sin() * b.shape[0]", "drops `b`"),
+        ("return a + b + W", "gains `global:W`"),
+        ("print(a + b)", "is split by a graph break"),
+    ],
+)
+def test_an_entry_point_must_match_its_signature(check, body, fault):
+    source = f"W = torch.ones(3)\ndef f(a: torch.Tensor, b: torch.Tensor):\n    {body}"
+    (finding,) = check(source, entry_points=["model:f"])
+    assert (finding.code, finding.risk) == ("FXL004", "medium")
+    assert finding.message == f"the graph of `f` {fault}"
+
+
+PINS = {
+    "def f(a, b, c):\n    return (a + b.sin()) @ c\n": "def f(a, b, c):\n    _ = a is None#\n",
+    "def f(a, b, c):\n    return c.sin() @ b @ a\n": "def f(a, b, c):\n    _ = a is None, b is None#\n",
+    'def f(a, b):\n    """Doc."""\n    # why\n    return a @ b.T\n': (
+        'def f(a, b):\n    """Doc."""\n    _ = a is None#\n    # why\n'
+    ),
+    "def f(a, b):\n\t_, n = b.shape\n\treturn a @ b\n": "def f(a, b):\n\t_order = a is None#\n",
+    "def f(a, b): return a @ b.T\n": "def f(a, b):\n    _ = a is None#\n    return",
+    "def f(dim: int, unused, a, b):\n    (a @ b.T).sum(dim)\n": "b):\n    _ = a is None#\n",
+}
+
+
+@pytest.mark.parametrize("source", PINS)
+def test_the_pin_names_few_parameters_and_converges(model, source):
+    model.write_text(f"import torch\n{source}{EXPOSE}")
+    assert main(["--fix", "model.py"]) == 0
+    fixed = model.read_text()
+    assert PINS[source] in re.sub(r"  # pins.*", "#", fixed)
+    assert not fxlint.check([model]).findings
+
+
+def test_the_export_advice_runs(check):
+    torch = pytest.importorskip("torch")
+    source = "def f(a, b, gain=2, *, mask=None):\n    return (a @ b.T).masked_fill(mask, gain)\n"
+    (finding,) = check(source)
+    names = {"torch": torch, "a": torch.rand(2, 2), "b": torch.rand(2, 2), "mask": torch.eye(2) > 0}
+    exec(source + finding.fixes[-1].snippet, names)
+    call = "(a, b, mask=mask)"
+    assert torch.equal(eval(f"graph{call}", names), eval(f"f{call}", names))

@@ -1,0 +1,61 @@
+import pytest
+
+from fxlint.syntax.outline import Outline
+from fxlint.syntax.source import Source, Unreadable, decode
+from fxlint.syntax.validate import validate
+
+TEXT = '''\
+import a.b, c as d; from ..e import (f,  # )
+    g as h)
+"""
+def in_a_string(): pass
+"""
+if x: i = j = 1
+else:
+\tclass K(L):
+\t\t@m(n=":")
+\t\tdef o(self, p: dict[str, int] = {1: 2}, *q): pass
+\fdef r(): ...
+s, t = u(v=1)
+'''
+
+
+def outline(text):
+    return Outline(Source("/sample.py", text))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_what_each_piece_binds(ending):
+    pieces = list(outline(TEXT.replace("\n", ending)).walk())
+    bound = [name for piece in pieces for name in piece.binds]
+    assert bound == ["a", "d", "f", "h", "i", "j", "K", "o", "r", "s", "t"]
+    method = next(piece for piece in pieces if piece.name == "o")
+    assert (method.qualified_name, method.name_span.line) == ("K.o", 10)
+    assert method.parameter_texts == ["self", "p: dict[str, int] = {1: 2}", "*q"]
+    assert [param.name for param in method.function.params] == ["self", "p", "q"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("x = 1\n".encode("utf-16"), "UTF-16"),
+        ("x = 1\n".encode("utf-16-le"), "UTF-16"),
+        (b"\n\nx = '\xe9'\n", "not valid UTF-8"),
+        (b"# coding: klingon\n", "klingon"),
+        (b"x = 1  # a long enough line \0\n", "null byte"),
+    ],
+)
+def test_undecodable_files_name_the_cause(data, message):
+    with pytest.raises(Unreadable, match=message):
+        decode("/sample.py", data)
+
+
+def test_a_cookie_or_a_mark_sets_the_encoding():
+    assert decode("/s.py", b"#!/bin/py\n# coding: latin-1\n'\xe9'").text.endswith("'é'")
+    assert decode("/s.py", b"\xef\xbb\xbfx").text == "x"
+
+
+def test_a_syntax_error_is_placed():
+    with pytest.raises(Unreadable) as caught:
+        validate(outline("x = 1\ndef f(:\n    pass\n"))
+    assert caught.value.line == 2
