@@ -45,7 +45,8 @@ _ABSTRACT_TYPES = {
     "OrderedDict": ("dict",),
 }
 
-Evidence = Literal["tensor", "other", "arithmetic", "items", "optional"]
+# A "member" is one that tensors share with other things, such as `.device`.
+Evidence = Literal["tensor", "member", "other", "arithmetic", "items", "optional"]
 
 
 def undecided(value: Value) -> tuple[Slot, ...]:
@@ -53,7 +54,7 @@ def undecided(value: Value) -> tuple[Slot, ...]:
     if not isinstance(value, Tensor):
         return ()
     slots = (value.slot,) if value.slot and value.slot.evidence is not None else value.made_of
-    return () if any("tensor" in (slot.evidence or ()) for slot in slots) else slots
+    return () if any({"tensor", "member"} & (slot.evidence or set()) for slot in slots) else slots
 
 
 def witness(value: Value, evidence: Evidence) -> None:

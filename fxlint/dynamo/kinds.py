@@ -30,7 +30,7 @@ _EITHER_NAME = re.compile(
 )
 _TENSOR_NAME = re.compile(
     r"(?:.*_)?(?:masks?|ids|labels?|indices|index|bias|weights?|targets?|logits|states?|tensor"
-    r"|embeds?|embeddings?|emb|temb|context|cond|residual|positions|tokens|cos|sin|freqs|input|image|x|y)"
+    r"|embeds?|embeddings?|emb|temb|context|cond|residual|positions|tokens|cos|sin|freqs|input|image)|[xyqkv]"
 )
 
 Kind = Literal["tensor", "assumed", "doubtful", "other"]
@@ -140,13 +140,13 @@ def judge(param: tree.Parameter, evidence: set[str]) -> Kind:
         return "other" if "other" in evidence and named_otherwise else "tensor"
     if "other" in evidence or named_otherwise:
         return "other"
+    if "member" in evidence:
+        return "tensor"
     if "items" in evidence and (name.endswith(("weights", "states")) or not named_tensor):
         return "doubtful"
-    return (
-        "assumed"
-        if named_tensor or not (param.default or _EITHER_NAME.fullmatch(name))
-        else "doubtful"
-    )
+    # Settings have long names, and tensors in a formula have short ones.
+    is_setting = param.default or _EITHER_NAME.fullmatch(name) or name.count("_") > 1
+    return "doubtful" if is_setting and not named_tensor else "assumed"
 
 
 def computes_on_tensors(target: Target, recording: Recording) -> bool:

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from fxlint.dynamo import builtin_functions, calls, facts, objects, operators, tables, tensors
+from fxlint.dynamo import (
+    builtin_functions,
+    builtin_iterables,
+    calls,
+    facts,
+    objects,
+    operators,
+    tables,
+    tensors,
+)
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.stand_ins import is_stand_in
 from fxlint.dynamo.trace import Trace, tensors_in
@@ -15,7 +24,7 @@ def call(t: Trace, name: str, given: Call) -> Value:
     package, _, rest = name.partition(".")
     if package != "random":
         t.unsupported(name, given.node)
-    if handler := builtin_functions.HANDLERS.get(name):
+    if handler := builtin_functions.HANDLERS.get(name) or builtin_iterables.HANDLERS.get(name):
         return handler(t, given)
     if name in tables.CONSTANT_FUNCTIONS:
         t.realize_all(given.values, Cause.TEST, given.node)
@@ -27,7 +36,7 @@ def call(t: Trace, name: str, given: Call) -> Value:
         return _breaking(t, name, given)
     if package in ("torch", "functorch"):
         return _torch(t, name, given)
-    if name.startswith(tables.IN_ORDER_NAMESPACES) and package != "numpy":
+    if name.startswith(tables.IN_ORDER) and package != "numpy":
         facts.witness(given.get(0), "tensor")
         result = tensors.in_order(t, given)
         if rest.startswith("layers"):
@@ -85,7 +94,7 @@ def _torch(t: Trace, name: str, given: Call) -> Value:
         return Native(lambda inner: _transformed(t, given.get(0), inner))
     if name == "torch.jit.annotate":
         return given.get(1)
-    if name.startswith(tables.IN_ORDER_NAMESPACES):
+    if name.startswith(tables.IN_ORDER):
         result = tensors.in_order(t, given)
         result.sure = False
         return result if not t.quiet else Opaque(given=True)

@@ -95,7 +95,10 @@ class Predictor:
             name: (kinds.judge(params[name], seen), "optional" in seen)
             for name, seen in evidence.items()
         }
-        if any(seen - {"arithmetic", "items"} != {"tensor"} for seen in evidence.values()):
+        # The first trace stands if it took nothing for what it is not.
+        if any(
+            verdicts[name] != ("tensor", False) or "other" in evidence[name] for name in evidence
+        ):
             trace = start()
             recording = entry.record(trace, target, args, verdicts)
         if trace.gave_up and request.effort is Effort.FULL:
@@ -109,4 +112,6 @@ class Predictor:
         recording.cut_short = trace.gave_up is not None
         recording.evident = kinds.computes_on_tensors(target, recording)
         predictions = replay(recording, request.releases, request.by_order, request.effort)
+        for each in (first, trace):  # a trace is full of cycles, and its tables are large
+            vars(each.conditions).clear()
         return _Answer(predictions, first.read | trace.read, first.searches | trace.searches)

@@ -53,7 +53,9 @@ def execute(t: Trace, body: Sequence[tree.Stmt]) -> Value:
 
 
 def _settled(t: Trace) -> bool:
-    if any(slot.evidence is not None and "tensor" not in slot.evidence for slot in t.passed):
+    if any(
+        slot.evidence is not None and not {"tensor", "member"} & slot.evidence for slot in t.passed
+    ):
         return False
     conditions = t.conditions
     rest = conditions.without(t.pc, t.broken)

@@ -76,7 +76,7 @@ TUPLE_RESULTS = _words(
 # Functions and methods, by their last name, whose result's shape or value depends on data.
 DATA_DEPENDENT = _words(
     "item tolist nonzero argwhere unique unique_consecutive masked_select bincount equal allclose "
-    "is_nonzero backward ctc_loss"
+    "is_nonzero backward ctc_loss gaussian_nll_loss"
 )
 BREAKING_FUNCTIONS = _words(
     "builtins.print builtins.open builtins.input builtins.breakpoint builtins.eval builtins.exec "
@@ -137,7 +137,13 @@ OPERATOR_NAMESPACES = (
     "torch.Tensor.", "torch._C._nn.", "torch.functional.", "torch.autograd.Variable",
 )  # fmt: skip
 # These are traced through, and meet their arguments in order.
-IN_ORDER_NAMESPACES = ("einops.", "torch.distributions.", "numpy.", "torch.nn.init.")
+IN_ORDER = (
+    "torch.nn.functional.triplet_margin_with_distance_loss",
+    "einops.",
+    "torch.distributions.",
+    "numpy.",
+    "torch.nn.init.",
+)
 # `f(function, *args)` places the arguments in order, then traces `function(*args)`.
 CHECKPOINTS = _words("torch.utils.checkpoint.checkpoint")
 # `f(function)` gives a function that does the same.

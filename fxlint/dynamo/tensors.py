@@ -33,12 +33,12 @@ _INTEGER_TYPES = ("torch.long", "torch.int", "torch.int64", "torch.int32")
 
 def attribute(t: Trace, tensor: Tensor, name: str, node: tree.Node) -> Value:
     known = tables.is_tensor_member(name)
-    if not known or name not in tables.AMBIGUOUS_MEMBERS:
-        facts.witness(tensor, "tensor" if known else "other")
-    elif name in ("items", "values", "index", "count", "sort", "update", "training", "name"):
+    if name in ("items", "values", "index", "count", "sort", "update"):
         facts.witness(tensor, "items")
+    elif known:
+        facts.witness(tensor, "member" if name in tables.AMBIGUOUS_MEMBERS else "tensor")
     else:
-        facts.witness(tensor, "arithmetic" if name in ("mode", "apply", "add") else "tensor")
+        facts.witness(tensor, "other")
     t.realize(tensor, Cause.READ, node)
     if name in tables.METADATA_ATTRIBUTES:
         return _metadata(t, tensor, name, node)

@@ -57,12 +57,12 @@ def _may_exceed(code: str) -> bool:
 
 def _check_expression(source: Source, code: str, start: int, end: int) -> None:
     # A chain's first operand sits below all of its links, so brackets add their height to it.
-    links, inner, tallest, lambdas = 0, 0, 0, 0
+    links = inner = tallest = lambdas = strings = 0
     outer: list[tuple[int, int, int, int]] = []
     for token in _LINK.finditer(code, start, end):
         last = token[0][-1]
-        if token.lastgroup in ("link", "string"):
-            links += 1
+        links += token.lastgroup == "link"
+        strings = strings + 1 if token.lastgroup == "string" else 0
         lambdas += token.lastgroup == "lambda"
         if last in "([{":
             outer.append((links, inner, tallest, lambdas))
@@ -75,7 +75,7 @@ def _check_expression(source: Source, code: str, start: int, end: int) -> None:
             links, inner, tallest = 0, 0, max(tallest, links + inner)
         if len(outer) > MAX_NESTING:
             raise Unreadable(_TOO_DEEP, *source.position(token.start()))
-        if max(links, lambdas) > MAX_CHAIN or links + inner > MAX_CHAIN + MAX_NESTING:
+        if max(links, lambdas, strings // 3) > MAX_CHAIN or links + inner > MAX_CHAIN + MAX_NESTING:
             raise Unreadable(_TOO_LONG, *source.position(token.start()))
 
 

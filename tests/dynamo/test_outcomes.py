@@ -61,6 +61,8 @@ def test_an_optional_tensor_is_a_condition(predict):
         ("act, x", "return act(x.sin())", "x"),
         ("causal, x", "return x.tril() if causal else x", "x"),
         ("parts, x", "return torch.cat(parts) + x.sin()", "x"),
+        ("generator, x", "return x.sin().to(generator.device)", "x"),
+        ("x, dim_1_block", "return x.long() % dim_1_block", "x"),
         ("eps, mu", "return mu + eps.exp()", "eps mu"),
         ("a: 'torch.Tensor', b: Optional[Tensor], c: int | Tensor", "return a", "a b"),
         ("a: tf.Tensor, b: list[Tensor], gain=1.0", "return a", ""),
@@ -136,7 +138,7 @@ FORTY = "".join(f"    if o.c{i}:\n        a, b = b, a + {i}\n" for i in range(40
 WIDE = "".join(f"    if o.c{i}: t{i % 9}.sin()\n" for i in range(40))
 HARD = {
     "recursion": "def f(a, b):\n    return f(a, b) + b.sin()",
-    "undecided recursion": "def f(a, b, n):\n    return f(b, a, n - 1) + f(a, b, n - 2) if n else a @ b",
+    "open recursion": "def f(a, b, n):\n    return f(b, a, n - 1) + f(a, b, n) if n else a @ b",
     "cases": f"def f({', '.join(f't{i}' for i in range(9))}, o):\n{WIDE}",
     "only raises": "def f(a: Tensor, b: Tensor):\n    raise ValueError(a, b)",
     "nested loops": "def f(a: Tensor, b: Tensor):\n"

@@ -10,7 +10,8 @@ FILES = {
     "src/pkg/stars.py": "def starred(): pass\n",
     "src/pkg/cycle.py": "from .impl import cycle as again\nfrom .cycle import itself\n",
     "src/space/inner.py": "def spaced(): pass\n",
-    "main.py": "import pkg.impl\nimport torch.nn.functional as F\nfrom pkg import exported, starred\n"
+    "main.py": "import pkg.impl\nimport torch.nn.functional as F\n"
+    "from pkg import exported, starred\n"
     "from pkg.cycle import itself\nfrom space.inner import spaced\nalias = pkg.impl.helper\n"
     "try:\n    from pkg.impl import D\nexcept ImportError:\n    D = None\n",
 }

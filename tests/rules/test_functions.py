@@ -111,7 +111,7 @@ def test_an_entry_point_must_match_its_signature(check, body, fault):
 
 PINS = {
     "def f(a, b, c):\n    return (a + b.sin()) @ c\n": "def f(a, b, c):\n    _ = a is None#\n",
-    "def f(a, b, c):\n    return c.sin() @ b @ a\n": "def f(a, b, c):\n    _ = a is None, b is None#\n",
+    "def f(a, b, c):\n    return c.sin() @ b @ a\n": "c):\n    _ = a is None, b is None#\n",
     'def f(a, b):\n    """Doc."""\n    # why\n    return a @ b.T\n': (
         'def f(a, b):\n    """Doc."""\n    _ = a is None#\n    # why\n'
     ),
