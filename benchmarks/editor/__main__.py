@@ -61,6 +61,16 @@ class Client:
                 raise SystemExit(params["message"])
         return list(params["diagnostics"])
 
+    def settle(self, diagnostics: list[Any]) -> list[Any]:
+        """The diagnostics once the server is idle: it answers a request only after its checks."""
+        start = {"line": 0, "character": 0}
+        where = {"textDocument": {"uri": self.uri}, "range": {"start": start, "end": start}}
+        for _ in range(2):  # the first may be taken before the check that follows a publication
+            self.send("textDocument/codeAction", where | {"context": {"diagnostics": []}}, id=2)
+            while (message := self.receive()).get("id") != 2:
+                diagnostics = message["params"].get("diagnostics", diagnostics)
+        return diagnostics
+
     def stop(self) -> None:
         self.send("shutdown", id=1)
         self.send("exit")
@@ -107,16 +117,18 @@ def main() -> None:
     client = Client(args.file)
     print(f"{args.file.name}: {len(text.splitlines()):,} lines")
     print(f"opening it: {milliseconds(client.show, text):.0f} ms")
-    print(f"{'wall time, ms':<20}{'median':>8}{'90%':>8}{'pyflakes':>10}")
+    print(f"{'wall time, ms':<20}{'median':>8}{'90%':>8}{'settled':>9}{'pyflakes':>10}")
     for edit in (in_a_function, between_functions):
-        ours, theirs = [], []
+        ours, settled, theirs = [], [], []
         for number in range(args.edits):  # in turns, so that both meet the same load
             text = edit(text, choose, f"{edit.__name__}_{number}")
             ours.append(milliseconds(client.show, text))
+            settled.append(ours[-1] + milliseconds(lambda _: client.settle([]), text))
             theirs.append(milliseconds(pyflakes, text))
         kind, slow = edit.__name__.replace("_", " "), quantiles(ours, n=10)[-1]
-        print(f"{kind:<20}{median(ours):>8.0f}{slow:>8.0f}{median(theirs):>10.0f}")
-    kept, fresh = client.show(text), Client(args.file)
+        rest = f"{median(settled):>9.0f}{median(theirs):>10.0f}"
+        print(f"{kind:<20}{median(ours):>8.0f}{slow:>8.0f}{rest}")
+    kept, fresh = client.settle(client.show(text)), Client(args.file)
     same = fresh.show(text) == kept
     client.stop()
     fresh.stop()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +26,9 @@ class _Request(NamedTuple):
     effort: Effort
 
 
+_Key = tuple["Target", _Request, str]
+
+
 @dataclass(frozen=True)
 class _Answer:
     predictions: dict[str, Prediction]
@@ -37,7 +40,11 @@ class Predictor:
     def __init__(self, resolver: Resolver, python: str = DEFAULT_PYTHON) -> None:
         self.resolver = resolver
         self.python = python
-        self._answers: dict[Hashable, _Answer] = {}
+        self._answers: dict[_Key, _Answer] = {}
+        # For notes, the answers from before a callee was edited. In a hurry they do for now.
+        self._outdated: dict[_Key, _Answer] = {}
+        self.hurry = False
+        self.provisional = False  # one of them has been given
 
     def predict(
         self,
@@ -53,6 +60,9 @@ class Predictor:
         request = _Request(tuple(releases), dynamic, by_order, effort)
         key = (target, request, repr(args))
         if key not in self._answers:
+            if self.hurry and key in self._outdated:
+                self.provisional = True
+                return self._outdated[key].predictions
             if len(self._answers) >= _MAX_REMEMBERED:
                 del self._answers[next(iter(self._answers))]
             with deep_recursion():
@@ -62,6 +72,7 @@ class Predictor:
     def forget(self, changed: Collection[Piece]) -> None:
         """Drop the answers that depended on pieces whose text has changed."""
         sources = {piece.outline for piece in changed}
+        before = self._outdated | self._answers
         self._answers = {
             key: answer
             for key, answer in self._answers.items()
@@ -71,9 +82,12 @@ class Predictor:
                 or all(search(where) == found for (search, where), found in answer.searches.items())
             )
         }
-
-    def clear(self) -> None:
-        self._answers.clear()
+        self._outdated = {
+            key: answer
+            for key, answer in before.items()
+            if key not in self._answers and key[1].effort is not Effort.FULL
+            if key[0].function.piece not in changed
+        }
 
     def _trace(
         self, target: Target, request: _Request, args: Mapping[str, object] | None

@@ -32,9 +32,9 @@ class Workspace:
         self._typed = Files()  # the buffers as they are
         self.files = Files()  # as analysis sees them
         self._edited: set[str] = set()
-        self._valid: dict[
-            str, set[str]
-        ] = {}  # the functions of each buffer that are known to parse
+        # The functions of each buffer that are known to parse.
+        self._valid: dict[str, set[str]] = {}
+        self.provisional = False
         self._broken: dict[str, Unreadable] = {}
         self._projects: dict[Scope, Project] = {}
         self._walked: dict[Scope, list[str]] = {}
@@ -72,17 +72,28 @@ class Workspace:
         """Raises Unreadable."""
         return self._typed.source(path)
 
-    def check(self, path: str, checkpoint: Callable[[], None] = lambda: None) -> FileResult:
-        """`checkpoint` is called between functions, and may give up with a BaseException."""
+    def check(
+        self, path: str, checkpoint: Callable[[], None] = lambda: None, hurry: bool = False
+    ) -> FileResult:
+        """`checkpoint` is called between functions, and may give up with a BaseException.
+
+        In a `hurry`, the notes on an edited function's callers are left as they were, and
+        `provisional` says whether any was.
+        """
+        self.provisional = False
         project = self._project(path)
         if path in self._broken:
             result = unreadable(Job(path, project.settings.codes(path)), self._broken[path])
             return FileResult(tuple(by_cell(finding, self._typed) for finding in result.findings))
         job, errors = self._job(project, path)
         if (known := project.recall(job)) is None:
+            predictor = project.analysis.predictor
+            predictor.hurry, predictor.provisional = hurry, False
             known = check_file(job, project.analysis, project.options, checkpoint)
             project.cache.learn(project.analysis.probes())
-            project.remember(job, known)
+            self.provisional = predictor.provisional
+            if not self.provisional:
+                project.remember(job, known)
         findings = sorted((by_cell(f, self.files) for f in known.findings), key=reading_order)
         return FileResult(tuple(findings), (*errors, *known.errors), known.ignored)
 

@@ -116,8 +116,11 @@ class Publisher:
         """Gives up as soon as anything changes, since the next round will know better."""
         check = partial(self.session.check, superseded=self._changed.is_set)
         problems, held = set(), []
-        for document in [*reversed(self.documents.values())]:
-            checked = await self.ask(document.uri, check) or Checked([])
+        queue = [(document, True) for document in reversed(self.documents.values())]
+        for document, hurry in queue:
+            checked = await self.ask(document.uri, partial(check, hurry=hurry)) or Checked([])
+            if checked.provisional:
+                queue.append((document, False))
             if self._changed.is_set():
                 return
             problems |= {checked.problem} if checked.problem else set()

@@ -31,6 +31,7 @@ class Checked:
     diagnostics: list[Json]
     problem: str | None = None  # with the settings
     errors: Sequence[str] = ()  # our own faults
+    provisional: bool = False  # some hints are still to be looked at again
 
     @property
     def half_typed(self) -> bool:
@@ -68,7 +69,9 @@ class Session:
         self.refresh(changed)
         return bool(changed)
 
-    def check(self, path: str, superseded: Callable[[], bool] = lambda: False) -> Checked:
+    def check(
+        self, path: str, superseded: Callable[[], bool] = lambda: False, hurry: bool = False
+    ) -> Checked:
         """Once `superseded`, it returns early with nothing; the work so far is kept."""
 
         def checkpoint() -> None:
@@ -78,12 +81,13 @@ class Session:
         try:
             if self._workspace.excludes(path):
                 return Checked([])
-            result = self._workspace.check(path, checkpoint)
+            result = self._workspace.check(path, checkpoint, hurry)
         except _Superseded:
             return Checked([])
         except UsageError as error:
             return Checked([], problem=str(error))
-        return Checked([*map(self._translator().diagnostic, result.findings)], None, result.errors)
+        diagnostics = [*map(self._translator().diagnostic, result.findings)]
+        return Checked(diagnostics, None, result.errors, self._workspace.provisional)
 
     def code_actions(
         self, path: str, lines: range, only: Sequence[str] | None, versioned: bool

@@ -204,3 +204,25 @@ def test_answers_after_edits_equal_fresh_ones(texts, seed):
         assert not any(checked.errors for checked, *_ in expected.values())
         seen.add(repr(expected))
     assert len(seen) > 10
+
+
+def test_in_a_hurry_only_the_hints_on_callers_wait(tmp_path):
+    (tmp_path / "pyproject.toml").write_text("")
+    path, session = str(tmp_path / "model.py"), Session("utf-16")
+    text = (
+        "import torch\ndef inner(a, b):\n    return a.sin() + b\n"
+        "def noted(a, b):\n    return inner(a, b)\n"
+        "@torch.compile(backend=lambda gm, _: gm.forward)\n"
+        "def exposed(a, b):\n    return inner(a, b)\n"
+    )
+
+    def lines(hurry):
+        checked = session.check(path, hurry=hurry)
+        return [each["range"]["start"]["line"] for each in checked.diagnostics], checked.provisional
+
+    show(session, {path: text})
+    assert lines(hurry=True) == ([], False)
+    show(session, {path: text.replace("a.sin() + b", "a + b.sin()")})
+    assert lines(hurry=True) == ([1, 6], True)
+    assert lines(hurry=False) == ([1, 3, 6], False)
+    assert lines(hurry=True) == ([1, 3, 6], False)
