@@ -18,9 +18,10 @@ from fxlint.dynamo import (
     tables,
 )
 from fxlint.dynamo.conditions import ALWAYS
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.scopes import Frame
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     ABSENT,
     FALSE,

@@ -15,10 +15,11 @@ from fxlint.dynamo import (
     operators,
 )
 from fxlint.dynamo.conditions import ALWAYS, NEVER
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour
 from fxlint.dynamo.scopes import Frame
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     NONE,
     Call,

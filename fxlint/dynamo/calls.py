@@ -19,10 +19,11 @@ from fxlint.dynamo import (
     tensors,
 )
 from fxlint.dynamo.conditions import NEVER
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause, Effort
 from fxlint.dynamo.profiles import EVERY_RELEASE, UNSUPPORTED, Behaviour, inlines_comprehensions
 from fxlint.dynamo.scopes import Frame, scope_of
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     ABSENT,
     NONE,

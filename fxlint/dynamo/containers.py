@@ -6,9 +6,10 @@ from collections.abc import Hashable
 
 from fxlint.dynamo import attributes, calls, facts, iteration, objects, odds
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     ABSENT,
     NONE,

@@ -12,9 +12,10 @@ from fxlint.dynamo import (
     tables,
     tensors,
 )
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.stand_ins import is_stand_in
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import Call, Const, Instance, Native, Opaque, Tensor, Value
 
 _CHECKPOINT_OPTIONS = ("use_reentrant", "preserve_rng_state", "context_fn", "determinism_check")

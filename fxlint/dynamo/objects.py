@@ -15,11 +15,12 @@ from fxlint.dynamo import (
     variables,
 )
 from fxlint.dynamo.conditions import ALWAYS
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour
 from fxlint.dynamo.scopes import Frame
 from fxlint.dynamo.stand_ins import layers
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     ABSENT,
     NONE,

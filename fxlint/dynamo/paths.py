@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition, Conditions
 from fxlint.dynamo.values import (
     FALSE,
+    NONE,
     TRUE,
     Choice,
     Const,
@@ -35,6 +36,10 @@ class Paths:
     def __init__(self, conditions: Conditions) -> None:
         self.conditions = conditions
         self.pc: Condition = ALWAYS  # the path condition: when the code being traced runs
+        self.quiet = 0  # above 0 while we run code that Dynamo does not see, such as `__init__`
+        self.failures: list[Condition] = []
+        self.catching = 0
+        self.raised = NEVER  # inside a `try`, where it has raised
         # Subscripts that nothing has used yet: Dynamo deletes those, and what only they needed.
         self.views: dict[Value, View] = {}
 
@@ -78,6 +83,43 @@ class Paths:
             return yes() if test else no()
         options: Options = [(test, TRUE), (self.conditions.negate(test), FALSE)]
         return self.each(Choice(options), lambda side: yes() if side is TRUE else no())
+
+    def fail(self) -> None:
+        """This path raises."""
+        if self.catching:
+            self.raised = self.conditions.either(self.raised, self.pc)
+        elif self.pc != NEVER:
+            self.failures.append(self.pc)
+        self.pc = NEVER
+
+    def rejoin(self, where: Condition) -> None:
+        """Go on wherever the code was entered and not left, even on the paths that raised.
+
+        Those are ruled out at the end. Carrying every check along would swell each condition.
+        """
+        if self.pc != NEVER and not self.catching:
+            self.pc = where
+
+    def present(self, value: Value, missing: Const = NONE) -> Value:
+        """A value that is about to be operated on: the paths on which it is missing raise."""
+        value = self.narrow(value)
+        if not isinstance(value, Choice):
+            return value
+        kept: Options = []
+        for condition, option in value.options:
+            if isinstance(option, Const) and option.value is missing.value:
+                self.require(self.conditions.negate(condition))
+            else:
+                kept.append((condition, option))
+        return value if len(kept) == len(value.options) else self.join(kept)
+
+    def require(self, condition: Condition) -> None:
+        """The paths on which a condition fails raise; unless that is all of them."""
+        outer, holds = self.pc, self.conditions.both(self.pc, condition)
+        if holds != NEVER and (self.catching or not self.quiet):
+            self.pc = self.conditions.without(outer, condition)
+            self.fail()
+            self.pc = holds if self.catching else outer
 
     def update(self, old: Value | None, new: Value, everywhere: Condition = ALWAYS) -> Value:
         """What a place that exists under `everywhere` holds after this path writes to it."""

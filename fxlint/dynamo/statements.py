@@ -21,10 +21,11 @@ from fxlint.dynamo import (
     variables,
 )
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause, Effort
 from fxlint.dynamo.profiles import Behaviour, swaps_by_reversing_stores
 from fxlint.dynamo.scopes import Loop, bound_by
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import NONE, Call, Deferred, Map, Opaque, Seq, Tensor, Value
 from fxlint.syntax import tree
 

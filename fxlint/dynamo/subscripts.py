@@ -6,8 +6,9 @@ import re
 
 from fxlint.dynamo import attributes, calls, containers, facts, objects, tensors
 from fxlint.dynamo.conditions import ALWAYS
+from fxlint.dynamo.inputs import tensors_in
 from fxlint.dynamo.prediction import Cause
-from fxlint.dynamo.trace import Trace, tensors_in
+from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     NONE,
     Call,

@@ -1,0 +1,182 @@
+"""Record events in order, and graph breaks at the place to which Dynamo backs up."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from fxlint.dynamo.conditions import NEVER, Conditions
+from fxlint.dynamo.events import Event, Kind
+from fxlint.dynamo.paths import Paths
+from fxlint.dynamo.prediction import Cause
+from fxlint.dynamo.profiles import EVERY_RELEASE, UNSUPPORTED, Behaviour, lays_out_loops_in_order
+from fxlint.dynamo.stand_ins import is_stand_in
+from fxlint.dynamo.values import (
+    Slot,
+    Value,
+)
+from fxlint.syntax import tree
+
+if TYPE_CHECKING:
+    from fxlint.dynamo.scopes import Frame
+
+
+class Recorder(Paths, ABC):
+    frame: Frame
+
+    def __init__(self, conditions: Conditions, python: str, entry: tree.Function) -> None:
+        super().__init__(conditions)
+        self.python = python
+        self.entry = entry
+        self.events: list[Event] = []
+        self.releases = EVERY_RELEASE  # those on which what we now trace happens
+        self.buffering = 0
+        self.broken = NEVER  # where the graph has ended on every release
+        self.callers: list[tree.Node] = []  # the calls that lead here from the entry function
+        # Where the entry function stands, which decides where a break would cut its graph.
+        self.entry_frame: Frame | None = None
+        self.statement: tree.Node = entry
+        self.statement_events = 0  # how many came before that statement
+        self.anchor: int | None = None  # how many came before its present call
+        self.loop: tree.For | tree.While | None = None
+        self.unresumable = 0  # the releases on which a break here has Dynamo give up the function
+
+    @contextmanager
+    def on(self, releases: int) -> Iterator[None]:
+        before = self.releases
+        self.releases &= releases
+        try:
+            yield
+        finally:
+            self.releases = before
+
+    @contextmanager
+    def operation(self) -> Iterator[None]:
+        """One call: a graph break anywhere inside it ends the graph before it."""
+        outermost = self.anchor is None and not self.quiet and not self.buffering
+        if outermost:
+            self.anchor = len(self.events)
+        try:
+            yield
+        finally:
+            if outermost:
+                self.anchor = None
+
+    @contextmanager
+    def cannot_resume(self, releases: int = EVERY_RELEASE) -> Iterator[None]:
+        """Code after which Dynamo cannot resume, if it stands in the entry function itself."""
+        before = self.unresumable
+        if self.frame is self.entry_frame:
+            self.unresumable |= releases
+        try:
+            yield
+        finally:
+            self.unresumable = before
+
+    def captured(self, run: Callable[[], Value]) -> tuple[Value, list[Event]]:
+        """Trace something now, and hand back its events to be recorded later."""
+        events, self.events = self.events, []
+        anchor, self.anchor = self.anchor, None
+        self.buffering += 1
+        try:
+            return run(), self.events
+        finally:
+            self.events, self.anchor = events, anchor
+            self.buffering -= 1
+
+    def play(self, events: Iterable[Event], releases: int) -> None:
+        for event in events:
+            when = self.conditions.both(event.when, self.pc)
+            self._add(replace(event, when=when, releases=event.releases & releases & self.releases))
+
+    def may_break(self, message: str, node: tree.Node) -> None:
+        self._record(Kind.MAY_BREAK, node, message=message)
+
+    def graph_break(self, message: str, node: tree.Node, on: int = EVERY_RELEASE) -> None:
+        self._record(Kind.BREAK, node, message=message, releases=on)
+
+    def unsupported(self, construct: str, node: tree.Node) -> None:
+        """Record a construct that breaks the graph on the releases, if any, that lack it."""
+        if construct in UNSUPPORTED:
+            name = construct if " " in construct else f"`{construct.removeprefix('builtins.')}`"
+            self.graph_break(f"{name} breaks the graph", node, UNSUPPORTED[construct])
+
+    def break_before_statement(self, message: str, node: tree.Node) -> None:
+        """Record something that Dynamo cannot resume after, so that it backs up."""
+        anchor = self.anchor
+        self.anchor = self.statement_events if anchor is None else anchor
+        self.graph_break(message, node)
+        self.anchor = anchor if anchor is None else self.anchor
+
+    def _record(
+        self,
+        kind: Kind,
+        node: tree.Node,
+        slot: Slot | None = None,
+        cause: Cause = Cause.READ,
+        message: str = "",
+        releases: int = EVERY_RELEASE,
+    ) -> None:
+        if self.quiet:
+            return
+        if is_stand_in(node):
+            node = next((n for n in reversed(self.callers) if not is_stand_in(n)), self.entry.name)
+        outer = self.callers[0] if self.callers else node
+        releases &= self.releases
+        if slot:
+            releases &= _where_an_input(slot)
+        self._add(Event(kind, self.pc, releases, node, outer, slot, cause, message))
+
+    def _add(self, event: Event) -> None:
+        if not event.releases or event.when == NEVER:
+            return
+        if event.kind is Kind.BREAK and not self.buffering:
+            self._cut(event)
+            return
+        self.events.append(event)
+        if event.slot and event.releases == _where_an_input(event.slot) and not self.buffering:
+            if event.kind is Kind.REALIZE:
+                event.slot.realized = self.conditions.either(event.slot.realized, event.when)
+            elif event.kind is Kind.USE:
+                event.slot.used = self.conditions.either(event.slot.used, event.when)
+
+    def _cut(self, event: Event) -> None:
+        """Dynamo ends the graph before the entry function's own call, or gives up on its frame."""
+        if self.entry_frame is None:  # in a decorator: Dynamo goes on to the function itself
+            return
+        if event.releases == EVERY_RELEASE:
+            self.broken = self.conditions.either(self.broken, event.when)
+        at = len(self.events) if self.anchor is None else self.anchor
+        inserted = [*self._kept_views(event, at), event]
+        if given_up := event.releases & (self.unresumable | self._stuck_in_loop()):
+            message = f"{event.message} where Dynamo cannot resume, so no graph is captured"
+            inserted.insert(0, replace(event, message=message, releases=given_up, total=True))
+        self.events[at:at] = inserted
+        if self.anchor is not None:
+            self.anchor += len(inserted)
+
+    def _stuck_in_loop(self) -> int:
+        """Dynamo looks ahead for the loop's jump back, and stops looking at a `return`."""
+        if self.loop is None:
+            return 0
+        jumps = (
+            node
+            for node in tree.walk(*self.loop.body, scopes=False)
+            if node.start >= self.statement.start
+            and (isinstance(node, tree.Return) or getattr(node, "kind", "") == "continue")
+        )
+        if isinstance(next(jumps, None), tree.Return) and lays_out_loops_in_order(self.python):
+            return ~Behaviour.LOOPS_RESUME_TO_RETURN.mask
+        return EVERY_RELEASE
+
+    @abstractmethod
+    def _kept_views(self, cut: Event, at: int) -> list[Event]:
+        """Uses of the subscripts that the code after a graph break still needs."""
+
+
+def _where_an_input(slot: Slot) -> int:
+    only = Behaviour.WEIGHTS_ARE_INPUTS if slot.kind == "weight" else slot.only
+    return only.mask if only else EVERY_RELEASE
