@@ -277,7 +277,7 @@ def _enter(t: Trace, function: Func, given: Call) -> None:
 
 def _bind(t: Trace, function: Func, given: Call, frame: Frame) -> None:
     args, keywords = list(given.args), dict(given.keywords)
-    for param in function.node.params:
+    for position, param in enumerate(function.node.params, -1):  # counted without `self`
         value: Value
         positional = param.kind in ("positional-only", "plain")
         if param.kind == "*":
@@ -293,6 +293,9 @@ def _bind(t: Trace, function: Func, given: Call, frame: Frame) -> None:
             if t.conditions.without(t.pc, present) != NEVER:
                 unseen = given.unseen or given.more_keywords or (positional and given.more_args)
                 missing = _missing(t, function, param, unseen)
+                for key in given.usual.keys() & {position, param.name}:
+                    if isinstance(missing, Opaque):
+                        missing.usual = Const(given.usual[key])
                 value = t.join([(present, value), (t.conditions.negate(present), missing)])
         frame.variables[param.name] = value
 

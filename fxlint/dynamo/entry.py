@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from fxlint.dynamo import calls, expressions, kinds, objects, parameters, variables
 from fxlint.dynamo.conditions import ALWAYS, NEVER, OverBudget
+from fxlint.dynamo.constructions import literal_arguments
 from fxlint.dynamo.events import Recording
 from fxlint.dynamo.prediction import TENSOR, UNKNOWN, Note
 from fxlint.dynamo.profiles import Behaviour
@@ -125,6 +126,8 @@ def _receiver(t: Trace, target: Target, cls: Class) -> Value:
 
         t.read.add(made.piece)
         t.aside(1_000, evaluate)
+    else:
+        call.usual = t.search(literal_arguments, (cls.module, cls.name))
     name = target.function.params[0].name
     source = Slot(name, "weight" if objects.is_module(cls) else "item")
     # Without an `__init__` in sight, or as a base class, it may have any other attribute.

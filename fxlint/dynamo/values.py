@@ -208,6 +208,7 @@ class Call:
     more_args: bool = False
     more_keywords: bool = False
     passed_on: set[str] = field(default_factory=set)  # the keywords that came from a `**rest`
+    usual: dict[int | str, object] = field(default_factory=dict)  # what unseen ones may well be
     unseen: bool = False  # nothing is known of the arguments
 
     @property
