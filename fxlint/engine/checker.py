@@ -99,5 +99,5 @@ def _check(
     kept, used = suppress(wanted, find_ignores(module.source))
     ignored = len(wanted) - len(kept)
     if options.min_risk == "low" and unused_ignore.CODE in job.codes and not errors:
-        kept += unused_ignore.check(used, job.codes)
+        kept += unused_ignore.check(used, job.codes, tuple(kept))
     return FileResult(tuple(dict.fromkeys(kept)), tuple(errors), ignored)

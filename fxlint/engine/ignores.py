@@ -11,7 +11,11 @@ from fxlint.rules.unused_ignore import Ignore
 from fxlint.syntax.scan import Scan, logical_lines, scan
 from fxlint.syntax.source import Source
 
-_DIRECTIVE = re.compile(r"#\s*fxlint:\s*ignore(?![\w-])(?:\s*\[([^\]#]*)\]?)?[^#]*")
+# A code without its brackets must not pass for a reason, and so turn every rule off.
+_DIRECTIVE = re.compile(
+    r"#\s*fxlint:\s*(?:(?P<misspelt>ignore[\w-]|ignore[\s:=(]+(?i:FXL)\d|disable|noqa|skip|off\b)"
+    r"|ignore(?:\s*\[(?P<codes>[^\]#]*)\]?)?)[^#]*"
+)
 
 
 def find_ignores(source: Source) -> list[Ignore]:
@@ -60,9 +64,10 @@ def _ignores(source: Source, scanned: Scan) -> Iterator[Ignore]:
             yield Ignore(
                 span=source.span(match.start(), match.start() + len(match[0].rstrip())),
                 lines=range(source.position(start)[0], source.position(end)[0] + 1),
-                words=tuple((match[1] or "").replace(",", " ").split()),
-                listing=None if match[1] is None else source.span(*match.span(1)),
+                words=tuple((match["codes"] or "").replace(",", " ").split()),
+                listing=None if match["codes"] is None else source.span(*match.span("codes")),
                 removal=_removal(source, *match.span(), comment_end),
+                misspelt=bool(match["misspelt"]),
             )
 
 

@@ -24,13 +24,14 @@ risk, so it is looked for only under `--min-risk low`.
 
 ## Fix safety
 
-Removing the comment, or the codes in it that suppress nothing, is safe. A comment that names an
-unknown rule is left for you to correct.
+Removing the comment, or the codes in it that suppress nothing, is safe. A comment is left for you
+to correct if it names an unknown rule, is spelt for another linter (`# fxlint: disable=FXL001`), or
+stands on the expression that a finding points to instead of on its `def`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fxlint.findings import Edit, Finding, Fix, Span
@@ -47,23 +48,40 @@ class Ignore:
     words: tuple[str, ...]  # codes or names of rules
     listing: Span | None  # the inside of the brackets; without them it covers every rule
     removal: Span
+    misspelt: bool = False  # as another linter would have it, such as `fxlint: disable=FXL001`
+
+    def names(self, finding: Finding) -> bool:
+        codes = (_CODES.get(word.lower()) for word in self.words)
+        return not self.misspelt and (self.listing is None or finding.code in codes)
 
     def covers(self, finding: Finding) -> bool:
-        codes = (_CODES.get(word.lower()) for word in self.words)
-        return finding.line in self.lines and (self.listing is None or finding.code in codes)
+        return finding.line in self.lines and self.names(finding)
+
+    def was_meant_for(self, finding: Finding) -> bool:
+        """Whether it stands at a place that the finding points to, instead of at the finding."""
+        lines = (each.line for each in finding.related if each.path == self.span.path)
+        return self.names(finding) and any(line in self.lines for line in lines)
 
 
-def check(used: Mapping[Ignore, set[str]], enabled: Collection[str]) -> Iterator[Finding]:
-    """`used` has the codes that each comment suppressed."""
+def check(
+    used: Mapping[Ignore, set[str]], enabled: Collection[str], reported: Sequence[Finding]
+) -> Iterator[Finding]:
+    """`used` has the codes that each comment suppressed, and `reported` what none did."""
     for ignore, suppressed in used.items():
         codes = {word: _CODES.get(word.lower()) for word in ignore.words}
         unknown = [word for word, code in codes.items() if code is None]
         idle = [word for word, code in codes.items() if code in enabled and code not in suppressed]
         if CODE in codes.values():
             continue
-        if unknown:
+        if ignore.misspelt:
+            message = "this comment is not understood; write `# fxlint: ignore[CODE]`"
+            yield _finding(ignore, message, "for a whole file, use the `per-file-ignores` setting")
+        elif unknown:
             message = f"this ignore comment names `{unknown[0]}`, which is not a rule"
             yield _finding(ignore, message, "`fxlint rule` lists the rules")
+        elif not suppressed and (meant := next(filter(ignore.was_meant_for, reported), None)):
+            message = f"this ignore comment belongs on the line where {meant.code} is reported"
+            yield _finding(ignore, message, "move the comment; for a function, to its `def`")
         elif ignore.listing and idle and len(idle) < len(codes):
             edit = Edit(ignore.listing, ", ".join(word for word in codes if word not in idle))
             message = f"this ignore comment suppresses no {' or '.join(idle)}"

@@ -45,6 +45,22 @@ def test_comment_that_misses(project, header, expected):
     assert codes(project, header) == expected
 
 
+@pytest.mark.parametrize(
+    "directive", ["ignore FXL002", "ignore=FXL001", "ignore-file", "disable=FXL001", "noqa"]
+)
+def test_misspelt_comment_suppresses_nothing_and_says_so(project, directive):
+    header = f"def attend(query, key):  # fxlint: {directive}"
+    assert codes(project, header) == ["FXL001", "FXL901"]
+    assert "write `# fxlint: ignore[CODE]`" in project.run().out
+
+
+def test_comment_on_the_expression_is_sent_to_the_def_and_not_removed(project):
+    source = f"import torch\ndef attend(query, key):{BODY.rstrip()}  # fxlint: ignore[FXL001]\n"
+    _, comment = project.write({"model.py": source}).report()["findings"]
+    assert comment["message"].endswith("belongs on the line where FXL001 is reported")
+    assert comment["fixes"] == []
+
+
 @pytest.mark.parametrize("flags", [["--ignore", "FXL001"], ["--min-risk", "medium"]])
 def test_comment_for_a_rule_that_did_not_run_is_not_unused(project, flags):
     assert codes(project, "def attend(query, key):  # fxlint: ignore[FXL001]", *flags) == []
