@@ -159,3 +159,5 @@ class Report:
     torch: tuple[str, ...]
     findings: tuple[Finding, ...]
     version: int = 1
+    # What `--fix` mended: each finding as it was, with only the fix that was made.
+    fixed: tuple[Finding, ...] = ()

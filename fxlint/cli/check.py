@@ -66,7 +66,7 @@ def execute(arguments: Namespace, console: Console) -> int:
     _write_report(result, files, settings, console, stream)
     for message in result.errors:
         console.error(message)
-    return 2 if result.errors else 1 if result.failing else 0
+    return 2 if result.errors else 1 if result.failing and not settings.exit_zero else 0
 
 
 def _read_stdin(arguments: Namespace, files: Files) -> str | None:
@@ -125,7 +125,7 @@ def _write_report(
     report, sources = result.report, files.source_of
     if form == "text":
         # Beside a diff, the findings would only repeat it.
-        repeats = settings.diff and result.fixed == result.failing and not destination
+        repeats = settings.diff and len(result.fixed) >= result.failing and not destination
         body = "" if repeats else text.render(report, sources, style, settings.show_all)
     elif form == "concise":
         body = concise.render(report, sources, style)

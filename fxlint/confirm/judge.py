@@ -134,11 +134,17 @@ def _without_mismatch(
         reasons.append(_where_else(finding, result))
     if not real:
         passed_over = [_problem(p) for p in record["problems"] if p["source"] != "guess"]
-        reasons += [
-            f"guessed arguments cannot refute a mismatch, so {_REAL_ARGUMENTS}",
-            *passed_over[:1],
-        ]
+        advice = f"guessed arguments cannot refute a mismatch, so {_REAL_ARGUMENTS}"
+        if finding and _only_elsewhere(finding, result.torch):
+            advice = "to see it, pass a --python that has such a torch"
+        reasons += [advice, *passed_over[:1]]
     return dataclasses.replace(result, reason="; ".join(reasons) or None)
+
+
+def _only_elsewhere(finding: Finding, torch: str) -> bool:
+    """Whether a mismatch is predicted, but not on this release."""
+    releases = {release for order in finding.orders if order.mismatch for release in order.torch}
+    return bool(releases) and known_release(torch) not in releases
 
 
 def _where_else(finding: Finding, result: Confirmation) -> str:
@@ -148,7 +154,7 @@ def _where_else(finding: Finding, result: Confirmation) -> str:
     releases = describe_releases(each for order in standing for each in order.torch)
     if not standing:
         return "no other target release or condition is predicted to mismatch"
-    if not any(order.mismatch and release in order.torch for order in finding.orders):
+    if _only_elsewhere(finding, result.torch):
         absent = f"the mismatch does not occur on torch {result.torch}"
         return f"{absent}; it is predicted on torch {releases}"
     when = f" when {' and '.join(here[0].when)}" if here and all(o.when for o in here) else ""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fxlint.engine.files import Files, digest, read_file, relative
 from fxlint.engine.fixes import applicable, apply_edits, compatible
 from fxlint.engine.places import reading_order
 from fxlint.engine.writing import write_atomically
-from fxlint.findings import Edit, Finding, Fix
+from fxlint.findings import Edit, Finding
 from fxlint.syntax.source import Unreadable
 
 _CHANGED = "it changed while it was being checked"
@@ -22,7 +22,7 @@ class Fixer:
     paths: set[str]  # the files that may be edited
     unsafe: Callable[[Finding], bool]
     originals: dict[str, bytes] = field(default_factory=dict)
-    applied: list[Fix] = field(default_factory=list)
+    fixed: list[Finding] = field(default_factory=list)  # each with only the fix that was made
     refused: dict[str, str] = field(default_factory=dict)  # files left alone, and why
 
     def fix(self, findings: Iterable[Finding]) -> bool:
@@ -30,7 +30,7 @@ class Fixer:
         ordered = sorted(findings, key=reading_order)
         while True:
             allowed = self.paths - self.refused.keys()
-            offered = (applicable(finding, self.unsafe(finding), allowed) for finding in ordered)
+            offered = [applicable(finding, self.unsafe(finding), allowed) for finding in ordered]
             fixes = compatible(filter(None, offered))
             edits: dict[str, set[Edit]] = {}
             for edit in (edit for fix in fixes for edit in fix.edits):
@@ -42,7 +42,11 @@ class Fixer:
             assert versions
             self.originals.setdefault(path, versions[0])
             self.files.replace(path, versions[1])
-        self.applied += fixes
+        made = set(fixes)
+        pairs = zip(ordered, offered, strict=True)
+        self.fixed += (
+            replace(finding, fixes=(fix,)) for finding, fix in pairs if fix and fix in made
+        )
         return bool(fixes)
 
     def write(self, paths: Iterable[str]) -> bool:
@@ -51,7 +55,7 @@ class Fixer:
         for path in failed:
             self.files.replace(path, None)
             del self.originals[path]
-        self.applied = [f for f in self.applied if all(e.path in self.originals for e in f.edits)]
+        self.fixed = [f for f in self.fixed if all(e.path not in failed for e in f.fixes[0].edits)]
         return not failed
 
     @property

@@ -35,12 +35,11 @@ class Run:
     targets: tuple[Targets, ...]
     failing: int
     ignored: int  # by comments
-    fixed: int
-    # The findings that were compiled and then fixed, each with only the fix that was made.
-    mended: tuple[Finding, ...]
+    fixed: tuple[Finding, ...]  # as in the report, but after a preview too
     # Of the failing findings: how many `--fix` would mend, and how many more `--unsafe-fixes`.
     fixable: int
     fixable_unsafely: int
+    passed_over: int  # findings with a safe fix that was not made, since they do not fail the run
     changes: dict[str, tuple[bytes, bytes]]  # each fixed file, before and after
     errors: tuple[str, ...]  # our own faults
     warnings: tuple[str, ...]
@@ -70,7 +69,7 @@ def run(
         return configuration.scope(os.path.dirname(finding.path)).settings
 
     def failing(checked: Checked) -> list[Finding]:
-        return [f for f in checked.findings if _fails(f, settings(f))]
+        return [f for f in checked.findings if at_least(f.risk, settings(f).fail_on) and _stands(f)]
 
     checked = first = batch.check(jobs, progress)
     if confirmer:
@@ -98,16 +97,14 @@ def run(
             checked = first
             for path in changes:
                 files.replace(path, before.get(path))
-    made = set(fixer.applied if fixer else ())
-    mended = tuple(
-        replace(f, fixes=(fix,)) for f in first.findings if f.confirm for fix in made & {*f.fixes}
-    )
-    return _summed_up(batch, scopes, checked, failing(checked), fixer, changes, mended)
+    result = _summed_up(batch, scopes, checked, failing(checked), fixer, changes)
+    if fix == "apply":
+        return replace(result, report=replace(result.report, fixed=result.fixed))
+    return result
 
 
-def _fails(finding: Finding, settings: Settings) -> bool:
-    if not at_least(finding.risk, settings.fail_on):
-        return False
+def _stands(finding: Finding) -> bool:
+    """Unless real torch refuted it."""
     if not finding.confirm:
         return True
     from fxlint.confirm import still_fails
@@ -146,12 +143,12 @@ def _summed_up(
     failing: list[Finding],
     fixer: Fixer | None,
     changes: dict[str, tuple[bytes, bytes]],
-    mended: tuple[Finding, ...],
 ) -> Run:
     targets = tuple(dict.fromkeys(scope.settings.torch for scope in scopes))
     releases = tuple(r for r in RELEASES if any(r in each.releases for each in targets))
     editable = set(batch.paths).difference(fixer.refused if fixer else ())
     offered = [fix for finding in failing if (fix := applicable(finding, True, editable))]
+    passing = set(checked.findings).difference(failing) if fixer else ()
     remarks = dict.fromkeys(each.remark for each in targets if each.remark)
     return Run(
         report=Report(releases, from_here(checked.findings)),
@@ -160,10 +157,10 @@ def _summed_up(
         targets=targets,
         failing=len(failing),
         ignored=checked.ignored,
-        fixed=len(fixer.applied) if fixer else 0,
-        mended=mended,
+        fixed=from_here(fixer.fixed if fixer else ()),
         fixable=sum(fix.safe for fix in offered),
         fixable_unsafely=sum(not fix.safe for fix in offered),
+        passed_over=sum(bool(applicable(f, False, editable)) for f in passing if _stands(f)),
         changes=changes,
         errors=tuple(checked.errors),
         warnings=(*remarks, *(fixer.warnings if fixer else ())),

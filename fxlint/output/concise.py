@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from fxlint.engine.files import Sources
 from fxlint.findings import Finding, Report
 from fxlint.output.terminal import LEVELS, PLAIN, Style, place
@@ -14,7 +16,8 @@ def render(report: Report, sources: Sources, style: Style = PLAIN) -> str:
 def line(finding: Finding, style: Style) -> str:
     level, text = LEVELS[finding.risk], finding.message
     if finding.orders and finding.notes:
-        text += f": {_telling_note(finding)}"
+        told = "; ".join(_telling_notes(finding))
+        text += f": {told.removeprefix('torch ') if text.endswith(' torch') else told}"
     if finding.confirm:
         from fxlint.output.confirm import short
 
@@ -23,7 +26,8 @@ def line(finding: Finding, style: Style) -> str:
     return f"{where}: {style(f'{level}[{finding.code}]', level)}: {style(text)}"
 
 
-def _telling_note(finding: Finding) -> str:
-    """The note that shows the inputs which are at fault, rather than releases that are fine."""
-    telling = (note for note in finding.notes if "(" in note)
-    return next(telling, finding.notes[0])
+def _telling_notes(finding: Finding) -> list[str]:
+    """The notes about the releases that show the fault, rather than those that are fine."""
+    faulty = {release for order in finding.orders if order.mismatch for release in order.torch}
+    starts = (re.match(r"torch (\d+\.\d+).*", note) for note in finding.notes)
+    return [start[0] for start in starts if start and start[1] in faulty] or [finding.notes[0]]

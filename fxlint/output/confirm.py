@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from fxlint.findings import Confirmation, Finding, FixCheck
+from fxlint.output.terminal import series
 
 _ARGUMENTS = {
     "examples": "arguments from the examples",
@@ -22,9 +23,13 @@ _REPLAYS = {
 
 
 def finding_lines(finding: Finding) -> list[str]:
-    lines = []
+    """Releases that did just the same share their lines."""
+    alike: dict[tuple[str, ...], list[str]] = {}
     for each in finding.confirm:
-        lines += [f"{each.verdict} on torch {each.torch}: {_headline(each)}", *_details(each)]
+        alike.setdefault((each.verdict, _headline(each), *_details(each)), []).append(each.torch)
+    lines = []
+    for (verdict, headline, *details), releases in alike.items():
+        lines += [f"{verdict} on torch {series(releases)}: {headline}", *details]
     return lines
 
 

@@ -37,15 +37,19 @@ class _Page:
     def function(self, explanation: Explanation) -> Iterator[str]:
         style = self._style
         yield style(explanation.name, "strong") + style(explanation.signature)
-        yield f" {style('-->', 'frame')} {style(place(self._locate(explanation.span), True))}"
-        yield from self._source(explanation)
+        lines = self._source(explanation)
+        gutter = len(str(max((number for number, _ in lines), default=0)))
+        where = place(self._locate(explanation.span), column=True)
+        yield f"{' ' * gutter}{style('-->', 'frame')} {style(where)}"
+        for number, line in lines:
+            yield f"{style(f'{number:>{gutter}} |', 'frame')} {excerpt(line)}"
         notes = [f"compiled with `{s.backend}` at {self._at(s.span)}" for s in explanation.sites]
         notes += ["sizes are dynamic, as under `dynamic=True`"] * explanation.dynamic
-        yield from (f"  {style('=', 'frame')} {style(note)}" for note in notes)
+        yield from (f"{' ' * gutter} {style('=', 'frame')} {style(note)}" for note in notes)
         for group in explanation.groups:
             yield from self._group(group, explanation.span)
 
-    def _source(self, explanation: Explanation) -> Iterator[str]:
+    def _source(self, explanation: Explanation) -> list[tuple[int, str]]:
         """The lines of the function that the tables refer to."""
         outcomes = (
             o for group in explanation.groups for o in group.prediction.outcomes[: self._most]
@@ -56,9 +60,7 @@ class _Page:
             for node in nodes
             if node.span.path == explanation.span.path
         }
-        gutter = len(str(max(lines, default=0)))
-        for number in sorted(lines):
-            yield f"{self._style(f'{number:>{gutter}} |', 'frame')} {excerpt(lines[number])}"
+        return sorted(lines.items())
 
     def _group(self, group: Group, home: Span) -> Iterator[str]:
         style, outcomes = self._style, group.prediction.outcomes
@@ -118,8 +120,9 @@ class _Page:
 
     def _at(self, span: Span, home: Span | None = None) -> str:
         span = self._locate(span)
-        nearby = home and home.path == span.path and not span.cell
-        return f"line {span.line}" if nearby else place(span)
+        if home is None or home.path != span.path:
+            return place(span)
+        return f"cell {span.cell}, line {span.line}" if span.cell else f"line {span.line}"
 
 
 def _verdict(outcome: Outcome) -> tuple[str, str]:

@@ -9,12 +9,14 @@ from fxlint.findings import Finding, Located, Report
 
 
 def render(report: Report, sources: Sources) -> str:
-    # One finding to a line: easy to grep, and ten times as fast to write as nested indentation.
-    findings = ",".join(f"\n  {json.dumps(each, default=_fields)}" for each in report.findings)
     head = f'"version": {report.version}, "torch": {json.dumps(report.torch)}'
-    return (
-        f'{{{head}, "findings": [{findings}\n]}}\n' if findings else f'{{{head}, "findings": []}}\n'
-    )
+    return f'{{{head}, "findings": {_array(report.findings)}, "fixed": {_array(report.fixed)}}}\n'
+
+
+def _array(findings: tuple[Finding, ...]) -> str:
+    # One finding to a line: easy to grep, and ten times as fast to write as nested indentation.
+    lines = ",".join(f"\n  {json.dumps(each, default=_fields)}" for each in findings)
+    return f"[{lines}\n]" if lines else "[]"
 
 
 def _fields(record: object) -> dict[str, object]:

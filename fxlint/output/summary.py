@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fxlint.engine.run import Run
-from fxlint.output.terminal import LEVELS, Style, count
+from fxlint.output.terminal import LEVELS, Style, count, series
 
 
 def render(run: Run, style: Style, preview: bool = False) -> str:
@@ -16,11 +16,11 @@ def render(run: Run, style: Style, preview: bool = False) -> str:
 def _lines(run: Run, style: Style, preview: bool) -> Iterator[str]:
     if run.fixed:
         done = "Would fix" if preview else "Fixed"
-        yield f"{done} {count(run.fixed, 'finding')} in {count(len(run.changes), 'file')}."
-    if run.mended:
+        yield f"{done} {count(len(run.fixed), 'finding')} in {count(len(run.changes), 'file')}."
+    if any(finding.confirm for finding in run.fixed):
         from fxlint.output.confirm import fixed_lines
 
-        yield from map(style, fixed_lines(run.mended))
+        yield from map(style, dict.fromkeys(fixed_lines(run.fixed)))
     if any(finding.confirm for finding in run.report.findings):
         from fxlint.output.confirm import summary
 
@@ -29,10 +29,10 @@ def _lines(run: Run, style: Style, preview: bool) -> Iterator[str]:
     risks = Counter(finding.risk for finding in run.report.findings)
     found = [style(count(risks[risk], name), name) for risk, name in LEVELS.items() if risks[risk]]
     verdict = (
-        f"Found {_listed(found)}" if found else style("No findings", "" if run.errors else "good")
+        f"Found {series(found)}" if found else style("No findings", "" if run.errors else "good")
     )
     ignored = f" ({run.ignored:,} ignored)" if run.ignored else ""
-    targets = style(_listed([str(each) for each in run.targets]))
+    targets = style(series([str(each) for each in run.targets]))
     yield f"{verdict}{ignored} in {count(run.files, 'file')}, for {targets}."
 
     offers = [f"{run.fixable:,} with --fix"] if run.fixable else []
@@ -40,7 +40,6 @@ def _lines(run: Run, style: Style, preview: bool) -> Iterator[str]:
         offers.append(f"{run.fixable_unsafely:,}{' more' * bool(offers)} with --fix --unsafe-fixes")
     if offers and not (preview and run.fixed):
         yield f"Fixable: {', '.join(offers)}."
-
-
-def _listed(items: list[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
+    if run.passed_over:
+        more = f"{run.passed_over:,} more" if run.fixed else count(run.passed_over, "finding")
+        yield f"Only what fails the run is fixed: add --fail-on low to fix {more}."

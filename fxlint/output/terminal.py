@@ -54,6 +54,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def series(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
+
+
 @dataclass(frozen=True)
 class Style:
     """All text goes through a call of this, which makes it printable and may colour it."""

@@ -70,6 +70,12 @@ def test_a_fix_is_tried_before_it_is_made(project):
     assert b"is None" in project.read("model.py")
 
 
+def test_json_says_whether_the_fix_held(project):
+    (fixed,) = project.write({"model.py": EXPOSED}).report("--confirm", "--fix")["fixed"]
+    held = {check["title"]: check["held"] for check in fixed["confirm"][0]["fixes"]}
+    assert held[fixed["fixes"][0]["title"]] is True
+
+
 def test_a_refuted_finding_stays_but_stops_failing(project):
     model = EXPOSED.replace("query @ key.T", "query * key.sum()")
     examples = """\

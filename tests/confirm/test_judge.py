@@ -74,6 +74,13 @@ CASES = {
         True,
         "does not occur on torch 2.13; it is predicted on torch 2.4-2.5",
     ),
+    "not predicted here, and guessed": (
+        finding(wrong("2.4", "2.5"), Order(("2.13",), IN_ORDER)),
+        {"2.13": [trial(IN_ORDER, "guess")]},
+        "inconclusive",
+        True,
+        "predicted on torch 2.4-2.5; to see it, pass a --python that has such a torch",
+    ),
     "a condition remains": (
         finding(MASKED),
         {"2.4": [trial(IN_ORDER, conditions={"flag": False})]},

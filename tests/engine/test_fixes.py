@@ -21,8 +21,17 @@ def test_only_findings_that_fail_are_fixed(project):
     result = project.run("--fix")
     assert (result.status, project.read("plain.py").decode()) == (0, MODEL)
     assert "Fixed 1 finding in 1 file." in result.out
+    assert "add --fail-on low to fix 1 more." in result.out
     assert project.found() == ["plain.py:4 FXL001 low"]
     assert project.found("--fix", "--fail-on", "low") == []
+
+
+def test_json_lists_what_was_fixed(project):
+    report = project.write({"a.py": EXPOSED}).report("--fix")
+    (fixed,) = report["fixed"]
+    (made,) = fixed["fixes"]
+    assert (report["findings"], fixed["path"], fixed["code"]) == ([], "a.py", "FXL001")
+    assert made["edits"][0]["text"].encode() in project.read("a.py")
 
 
 @pytest.mark.skipif(not shutil.which("patch"), reason="needs patch")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from fxlint.findings import Confirmation, Finding, Fix, FixCheck, Span, Subject
 from fxlint.output.confirm import explain_lines, finding_lines, fixed_lines, short, summary
 
@@ -37,6 +39,11 @@ def test_a_finding_s_lines():
         f"  {NOT_HELD}",
         "inconclusive on torch 2.13: it hung",
     ]
+
+
+def test_releases_that_agree_share_their_lines():
+    both = replace(FINDING, confirm=(replace(LOST, torch="2.4"), LOST))
+    assert finding_lines(both) == ["inconclusive on torch 2.4 and 2.13: it hung"]
 
 
 def test_one_line_still_says_why_it_is_inconclusive():

@@ -57,6 +57,13 @@ def test_notes_take_a_line_each_and_fold_past_ten():
     assert shown(*[note] * 13, show_all=True) == line * 13 + "\n"
 
 
+def test_one_line_has_every_release_at_fault_and_no_other():
+    notes = ("torch 2.3 passes (x, y), which fits", "torch 2.4 passes (y)", "torch 2.5 passes (z)")
+    orders = (Order(("2.3",), ()), Order(("2.4", "2.5"), (), mismatch=True))
+    note = replace(FINDING, risk="low", message="it changes with torch", notes=notes, orders=orders)
+    assert "it changes with torch: 2.4 passes (y); torch 2.5 passes (z)\n" in shown(note)
+
+
 def test_underline_allows_for_tabs_and_wide_characters():
     assert underlined("\t鍵 = 値 + 1", ("a.py", 1, 6, 1, 7))[2:] == [
         "1 |     鍵 = 値 + 1",
