@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -11,10 +12,11 @@ from collections.abc import Sequence
 from fxlint.cli.console import Console
 from fxlint.cli.options import configure, confirming
 from fxlint.dynamo.prediction import TENSOR, UNKNOWN
-from fxlint.engine.configuration import Scope
+from fxlint.engine.configuration import Configuration, Scope
+from fxlint.engine.entry_points import is_dotted, split_function
 from fxlint.engine.errors import UsageError
-from fxlint.engine.explain import Explanation, explain_file
-from fxlint.engine.files import Files, relative
+from fxlint.engine.explain import Explanation, explain_file, find_function
+from fxlint.engine.files import Files, is_notebook, relative
 from fxlint.findings import Span, Subject
 from fxlint.output import explain
 
@@ -23,11 +25,8 @@ _KINDS = {"tensor": TENSOR, "unknown": UNKNOWN, "true": True, "false": False, "n
 
 def execute(arguments: Namespace, console: Console) -> int:
     configuration, files = configure(arguments), Files()
-    file, _, name = arguments.target.partition("::")
-    path = os.path.abspath(file)
-    if not os.path.isfile(path):
-        problem = "is a folder; explain takes one file" if os.path.isdir(path) else "no such file"
-        raise UsageError(f"{file or '.'}: {problem}")
+    path, name, lines = _target(arguments.target, configuration, files)
+    file = relative(path)
     if arguments.arg and not name:
         raise UsageError(f"--arg is for one function: name it, as in {file}::NAME")
     args = dict(map(_argument, arguments.arg)) if arguments.arg else None
@@ -40,25 +39,41 @@ def execute(arguments: Namespace, console: Console) -> int:
         return notebook.locate(span) if notebook else span
 
     explanations, errors = explain_file(
-        path, name.replace("::", "."), configuration, files, args, arguments.dynamic
+        path, name, lines, configuration, files, args, arguments.dynamic
     )
     if scope.settings.torch.remark:
         console.warn(scope.settings.torch.remark)
     if not explanations and not errors:
-        console.warn(
-            f"no function in {relative(path)} takes a tensor; name one, as in {file}::NAME"
-        )
+        where = f"at {file}:{lines.start}" if lines else f"in {file}"
+        console.warn(f"no function {where} takes a tensor; name one, as in {file}::NAME")
     seen = _observed(explanations, path, args, arguments, scope, console)
-    for explanation, lines in zip(explanations, seen, strict=True):
+    for explanation, real in zip(explanations, seen, strict=True):
         page = explain.render([explanation], locate, style, scope.settings.show_all)
         console.write(sys.stdout, f"{page}\n")
-        if lines:
-            console.write(sys.stdout, "".join(f"{style(line)}\n" for line in [*lines, ""]))
+        if real:
+            console.write(sys.stdout, "".join(f"{style(line)}\n" for line in [*real, ""]))
     if explanations:
         console.write(sys.stdout, style(f"Predicted for {scope.settings.torch}.", "faint") + "\n")
     for message in errors:
         console.error(message)
     return 2 if errors else 0
+
+
+def _target(
+    typed: str, configuration: Configuration, files: Files
+) -> tuple[str, str | None, range | None]:
+    """The file; and in it a function's name, or a line, or neither for every function."""
+    file, name = (typed, "") if os.path.exists(typed) else split_function(typed)
+    if not file and is_dotted(typed):
+        return *find_function(typed, configuration, files), None
+    if os.path.isdir(file):
+        raise UsageError(f"{file}: is a folder; explain takes one file")
+    if not os.path.isfile(file):
+        raise UsageError(f"{file or typed or 'an empty path'}: no such file")
+    # A place, as findings print it. A notebook's lines count within cells, so there it is a name.
+    if not is_notebook(file) and (place := re.fullmatch(r"([0-9]{1,9})(:[0-9]+)?:?", name)):
+        return os.path.abspath(file), None, range(int(place[1]), int(place[1]) + 1)
+    return os.path.abspath(file), name or None, None
 
 
 def _observed(

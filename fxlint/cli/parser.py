@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import (
     ArgumentParser,
     BooleanOptionalAction,
@@ -25,6 +26,9 @@ commands:
   fxlint explain FILE[::NAME]  show a graph's inputs per release, and the line that places each
   fxlint rule [CODE]           list the rules, or show one's page
   fxlint server                run the language server over stdio"""
+_TARGET = """\
+model.py for all its functions; or for one, model.py::Block.forward, model.py:12,
+pkg.model.attend, or just attend"""
 _STATUS = """\
 Each flag but --config, --stdin-filename and --confirm is also a setting, under
 [tool.fxlint] in pyproject.toml or in fxlint.toml.
@@ -41,20 +45,23 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message.removeprefix("argument "))
 
-    def read(self, argv: list[str]) -> Namespace:
+    def read(self, command: str, argv: list[str]) -> Namespace:
         flags = self._option_string_actions
         for word in argv[: argv.index("--") if "--" in argv else None]:
             flag = word.partition("=")[0]
             if flag.startswith("--") and " " not in flag and flag not in flags:
-                raise UsageError(f"`{flag}` is not a flag{suggestion(flag, flags)}")
+                whose = "" if command == "check" else f" of `fxlint {command}`"
+                raise UsageError(f"`{flag}` is not a flag{whose}{suggestion(flag, flags)}")
         return self.parse_args(argv) if "--" in argv else self.parse_intermixed_args(argv)
 
 
 def parse(argv: list[str]) -> tuple[str, Namespace]:
+    if argv and argv[0] in ("help", "version") and not os.path.exists(argv[0]):
+        argv = [*(word for word in argv[1:2] if word in COMMANDS), f"--{argv[0]}"]
     named = bool(argv) and argv[0] in COMMANDS
     command = argv[0] if named else "check"
     build = {"check": _check, "explain": _explain, "rule": _rule, "server": _server}[command]
-    return command, build().read(argv[named:])
+    return command, build().read(command, argv[named:])
 
 
 def _check() -> _Parser:
@@ -67,6 +74,7 @@ def _check() -> _Parser:
     add = parser.add_argument_group("findings").add_argument
     add("--min-risk", metavar="RISK", help="what to look for: low (default), medium or high")
     add("--fail-on", metavar="RISK", help="what exits 1: low, medium (default) or high")
+    add("--exit-zero", action=BooleanOptionalAction, help="exit 0 even with such findings")
     add("--select", action="append", metavar="CODES", help="only these rules, such as FXL003,FXL1")
     add("--ignore", action="append", metavar="CODES", help="not these rules")
 
@@ -80,7 +88,7 @@ def _check() -> _Parser:
 
     add = parser.add_argument_group("output").add_argument
     add("--output-format", metavar="FORMAT", help=", ".join(FORMATS))
-    add("-o", "--output-file", metavar="FILE", help="write the report here, not to stdout")
+    add("-o", "--output-file", metavar="FILE", help="write the report here (default: -, stdout)")
     add("--show-all", action=BooleanOptionalAction, help="list every note, and spell out advice")
     add("--color", metavar="WHEN", help=", ".join(COLORS))
 
@@ -98,7 +106,7 @@ def _explain() -> _Parser:
     )
     parser = _Parser("fxlint explain FILE[::NAME] [options]", about)
     add = parser.add_argument
-    add("target", metavar="FILE[::NAME]", help="such as model.py::Block.forward; a file for all")
+    add("target", metavar="FILE[::NAME]", help=_TARGET)
     add(
         "--arg",
         action="append",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -78,9 +79,7 @@ class Explainer:
             tails = [each for each in names if each.endswith(f".{name}")]
             hint = f"; did you mean `{tails[0]}`?" if tails else suggestion(name, names)
             raise UsageError(f"{relative(module.path)} has no function `{name}`{hint}")
-        shown = (
-            e for e in found if name or e.sites or any(g.prediction.declared for g in e.groups)
-        )
+        shown = (each for each in found if name or each.sites or _uses_tensors(each))
         return sorted(shown, key=lambda each: (each.span.line, each.span.column))
 
     def _names(self, module: Module, lines: range | None) -> list[str]:
@@ -118,6 +117,8 @@ class Explainer:
         spelt = (p.kind * (p.kind in ("*", "**")) + p.name for p in target.parameters)
         span = target.function.name.span
         signature = f"({', '.join(spelt)})"
+        if target.function.name.id == "forward" != name.rpartition(".")[2]:
+            name += ".forward"  # a class stood for it
         return Explanation(name, span, _colon(target), signature, groups, dynamic, sites)
 
     def _arguments(self, target: Target) -> dict[str, object] | None:
@@ -135,9 +136,20 @@ class Explainer:
         return {name: TENSOR if name in tensors else UNKNOWN for name in required} | dict(self.args)
 
 
+def find_function(name: str, configuration: Configuration, files: Files) -> tuple[str, str]:
+    """A dotted name's file in the working directory's project, and its name there."""
+    here = os.getcwd()
+    scope = configuration.scope(here)
+    members = walk(scope.root or here, configuration).files
+    if place := Project(scope, files, members, [here]).locate(name, members):
+        return place
+    raise UsageError(f"the module of `{name}` cannot be read; `fxlint check` says why")
+
+
 def explain_file(
     path: str,
     name: str | None,
+    lines: range | None,
     configuration: Configuration,
     files: Files,
     args: Mapping[str, object] | None,
@@ -155,7 +167,15 @@ def explain_file(
     except Unreadable as error:
         raise UsageError(f"{relative(path)}:{error.line}: {error}") from None
     explainer = Explainer(job, project.analysis, project.options, args, dynamic)
-    return explainer.explain(name, errors), errors
+    return explainer.explain(name, errors, lines), errors
+
+
+def _uses_tensors(explanation: Explanation) -> bool:
+    """An untyped parameter that nothing uses, such as a backend's, is only assumed a tensor."""
+    return any(
+        prediction.declared and (prediction.evident or any(o.placed for o in prediction.outcomes))
+        for prediction in (group.prediction for group in explanation.groups)
+    )
 
 
 def _gist(prediction: Prediction) -> object:

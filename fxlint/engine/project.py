@@ -56,6 +56,7 @@ class Project:
         self.options = Options(settings.torch.releases, settings.python_version, settings.min_risk)
         roots = import_roots(scope, folders)
         self.analysis = Analysis(files, roots, settings.python_version)
+        self._homes: dict[str, str] = {}  # where each entry point was last found
         folder = settings.cache_dir or os.environ.get("FXLINT_CACHE_DIR")
         self.cache = Cache(
             files,
@@ -83,6 +84,9 @@ class Project:
         self.cache.learn(self.analysis.probes())
         return jobs, list(dict.fromkeys(errors))
 
+    def locate(self, name: str, members: Sequence[str]) -> tuple[str, str] | None:
+        return entry_points.locate(name, self.analysis.resolver, self.analysis.files, members)
+
     def recall(self, job: Job) -> FileResult | None:
         return self.cache.get(job.path, _key(job), FileResult)
 
@@ -105,12 +109,15 @@ class Project:
     def _entry_points(self, strict: bool) -> dict[str, list[str]]:
         listed: dict[str, list[str]] = defaultdict(list)
         for entry in self.settings.entry_points:
+            # An editor asks after each keystroke, which is too often to search every file.
+            members = [self._homes.pop(entry)] if entry in self._homes else self.members
             try:
-                if place := entry_points.locate(entry, self.analysis.resolver):
+                if place := self.locate(entry, members):
+                    self._homes[entry] = place[0]
                     listed[place[0]].append(place[1])
-            except UsageError:
+            except UsageError as error:
                 if strict:
-                    raise
+                    raise UsageError(f"`entry-points`: {error}") from None
         return listed
 
 

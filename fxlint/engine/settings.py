@@ -6,13 +6,16 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from fxlint.dynamo.profiles import DEFAULT_PYTHON
+from fxlint.engine.entry_points import is_dotted, split_function
 from fxlint.engine.errors import UsageError, suggestion
 from fxlint.engine.globs import Globs
 from fxlint.engine.releases import Targets, parse_targets
 from fxlint.findings import RISKS, Risk
+from fxlint.names.environment import environment_python, site_packages
 from fxlint.rules import NAMES
 
 FORMATS = ("text", "concise", "json", "lsp", "github", "sarif", "gitlab")
@@ -32,6 +35,7 @@ class Settings:
     python_version: str = DEFAULT_PYTHON
     min_risk: Risk = "low"
     fail_on: Risk = "medium"
+    exit_zero: bool = False
     select: tuple[str, ...] = tuple(NAMES)
     ignore: tuple[str, ...] = ()
     per_file_ignores: tuple[tuple[Globs, tuple[str, ...]], ...] = ()
@@ -76,7 +80,7 @@ def read_settings(values: Mapping[str, object], base: str, where: str) -> dict[s
         if key in _COMMAND_LINE_ONLY:
             raise UsageError(f"{origin} is not a setting: {_COMMAND_LINE_ONLY[key]}")
         if key not in _READERS:
-            raise UsageError(f"{origin} is not a setting{suggestion(key, _READERS)}")
+            raise UsageError(f"{origin} is not a setting{_instead(key, value)}")
         try:
             read = _READERS[key](value, base)
             if key == "torch":
@@ -87,20 +91,35 @@ def read_settings(values: Mapping[str, object], base: str, where: str) -> dict[s
     return fields
 
 
+def _instead(key: str, value: object) -> str:
+    """Also for what is carried over from ruff: `extend-exclude`, or a `lint` table."""
+    if isinstance(value, Mapping) and value and all(each in _READERS for each in value):
+        return "; move its keys up a level"
+    return suggestion(key.removeprefix("extend-"), _READERS)
+
+
 def expand_code(word: str) -> list[str]:
     """The codes that a code, the start of one, or a rule's name stands for. Raises ValueError."""
     prefix = "FXL" if word.upper() == "ALL" else word.upper()
     codes = [c for c, name in NAMES.items() if word == name or (prefix and c.startswith(prefix))]
     if not codes:
-        hint = suggestion(word, NAMES.values()) or "; `fxlint rule` lists them"
-        raise ValueError(f"`{word}` is not a rule{hint}")
+        raise ValueError(f"`{word}` is not a rule{_nearest_rule(word)}")
     return codes
+
+
+def _nearest_rule(word: str) -> str:
+    number = word.upper().removeprefix("FXL")
+    if (code := f"FXL{number.lstrip('0').zfill(3)}") in NAMES:
+        return f"; did you mean `{code}`?"
+    return suggestion(word, NAMES.values()) or "; `fxlint rule` lists them"
 
 
 def _text(value: object, base: str) -> str:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if not isinstance(value, str) or not value or "\0" in value:
+    if value == "":
+        raise ValueError("the value is empty")
+    if not isinstance(value, str) or "\0" in value:
         raise ValueError(f"expected a string, not {value!r}")
     return value
 
@@ -176,14 +195,18 @@ def _programs(value: object, base: str) -> tuple[str, ...]:
     return tuple(_path(e, base) if os.path.dirname(e) else e for e in _texts(value, base))
 
 
-def _entry_points(value: object, base: str) -> tuple[str, ...]:
-    entries = []
-    for entry in _texts(value, base):
-        file, separator, name = entry.rpartition("::")
-        if not separator and not re.fullmatch(r"\w+(\.\w+)*[.:]\w+(\.\w+)*", entry):
-            raise ValueError(f"expected `package.module:name` or `file.py::name`, not `{entry}`")
-        entries.append(f"{_path(file, base)}::{name}" if separator else entry)
-    return tuple(entries)
+def _environment(value: object, base: str) -> str:
+    folder = Path(_folder(value, base))
+    if not (environment_python(folder) or site_packages(folder)):
+        raise ValueError(f"`{value}` has neither a Python nor a site-packages folder")
+    return str(folder)
+
+
+def _entry_point(entry: str, base: str) -> str:
+    file, name = split_function(entry)
+    if not name or not (file or is_dotted(entry)):
+        raise ValueError(f"expected `package.module:name` or `file.py::name`, not `{entry}`")
+    return f"{_path(file, base)}::{name}" if file else name
 
 
 _READERS: dict[str, Callable[[object, str], Any]] = {
@@ -191,18 +214,19 @@ _READERS: dict[str, Callable[[object, str], Any]] = {
     "python-version": _python_version,
     "min-risk": _choice(*RISKS),
     "fail-on": _choice(*RISKS),
+    "exit-zero": _switch,
     "select": _codes,
     "ignore": _codes,
     "per-file-ignores": _per_file,
     "exclude": lambda value, base: Globs.typed(base, _texts(value, base)),
     "force-exclude": _switch,
-    "entry-points": _entry_points,
+    "entry-points": lambda value, base: tuple(_entry_point(e, base) for e in _texts(value, base)),
     "safe-backends": _texts,
     "search-path": lambda value, base: tuple(_folder(e, base) for e in _texts(value, base)),
-    "environment": _folder,
+    "environment": _environment,
     "show-all": _switch,
     "output-format": _choice(*FORMATS),
-    "output-file": _path,
+    "output-file": lambda value, base: None if value == "-" else _path(value, base),
     "color": _choice(*COLORS),
     "fix": _switch,
     "unsafe-fixes": _switch,

@@ -25,6 +25,8 @@ ALIAS = EXPOSED.replace("return query @ key.T", "other = key\n    return query /
         (MODEL, ["--fail-on", "low", "--min-risk", "medium"], 0),
         (EXPOSED, [], 1),
         (EXPOSED, ["--fail-on", "high"], 0),
+        (EXPOSED, ["--exit-zero"], 0),
+        (EXPOSED, ["--exit-zero", "gone.py"], 2),
         (UPGRADE, [], 1),
         (UPGRADE, ["--torch", "2.3", "--torch", "2.9"], 0),
         (ALIAS, ["--torch", "2.3"], 1),
@@ -45,6 +47,9 @@ def test_exit_status(project, text, flags, status):
         (["a.py::attend"], "a.py::attend: only `fxlint explain` takes a function's name"),
         (["--fixx"], "`--fixx` is not a flag; did you mean `--fix`?"),
         (["-z"], "unrecognized arguments: -z"),
+        (["--ignore", "1"], "--ignore: `1` is not a rule; did you mean `FXL001`?"),
+        (["--select", ""], "--select: the value is empty"),
+        (["rule", "--fix"], "`--fix` is not a flag of `fxlint rule`"),
         (["--torch"], "--torch: expected one argument"),
         (["--min-risk", "none"], "--min-risk: expected low, medium or high, not 'none'"),
         (["--jobs", "many"], "--jobs: expected a whole number above 0, not 'many'"),
@@ -57,6 +62,18 @@ def test_exit_status(project, text, flags, status):
 )
 def test_bad_input_is_one_line(project, arguments, message):
     assert project.write({"a.py": MODEL}).refusal(*arguments) == message
+
+
+@pytest.mark.parametrize(
+    ("words", "flags"),
+    [("help", "--help"), ("help explain", "explain --help"), ("version", "--version")],
+)
+def test_help_and_version_as_words(project, words, flags):
+    assert project.run(*words.split()) == project.run(*flags.split())
+
+
+def test_a_folder_called_help_is_checked(project):
+    assert project.write({"help/a.py": MODEL}).files("help") == ["help/a.py"]
 
 
 def test_no_python_files(project):
@@ -80,7 +97,7 @@ def test_internal_error_names_the_function_and_spares_the_others(project, monkey
 def test_json_has_the_documented_fields(project):
     report = project.write({"model.py": MODEL, "run.py": RUNNER}).report("--torch", "2.3,2.4")
     (finding,) = report.pop("findings")
-    assert report == {"version": 1, "torch": ["2.3", "2.4"]}
+    assert report == {"version": 1, "torch": ["2.3", "2.4"], "fixed": []}
     expected = {"code": "FXL001", "name": "inputs-reordered", "risk": "medium", "symbol": "attend"}
     expected |= {"path": "model.py", "line": 4, "column": 5, "end_line": 4, "end_column": 11}
     expected |= {"declared": ["query", "key"], "confirm": []}
@@ -96,6 +113,7 @@ def test_output_file(project):
     assert (result.status, result.out) == (1, "")
     assert result.err.startswith("Found 1 warning in 1 file")
     assert json.loads(project.read("out/report.json")) == project.report()
+    assert project.report("--output-file", "-") == project.report()
 
 
 def feed(monkeypatch, text):
@@ -128,7 +146,7 @@ def test_notebook_is_reported_by_cell_and_fixed(project):
     out = project.run().out
     assert "--> a.ipynb:cell 3:4:5\n  |\n4 | def attend(query, key):" in out
     assert "at a.ipynb:cell 3:12" in out
-    assert "a.ipynb:cell 3:5: read" in project.run("explain", "a.ipynb").out
+    assert "cell 3, line 5: read" in project.run("explain", "a.ipynb").out
     assert project.run("--fix").status == 0
     assert "is None" in json.loads(project.read("a.ipynb"))["cells"][2]["source"][4]
 

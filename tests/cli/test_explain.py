@@ -47,6 +47,10 @@ class Deep(torch.nn.Module):
 @torch.compile(dynamic=True)
 def sized(x):
     return x.sin()
+
+
+def backend(gm, example_inputs):
+    return gm.forward
 """
 
 
@@ -82,6 +86,14 @@ def test_what_is_shown(explain, name, flags, expected):
     assert expected in explain(name, *flags)
 
 
+@pytest.mark.parametrize(
+    "target",
+    ["a.py::Deep", "a.py:Deep.forward", "a.py:35", "a.py:34:9:", "a:Deep", "a.Deep", "forward"],
+)
+def test_ways_to_name_a_function(project, explain, target):
+    assert project.run("explain", target, "--torch=2.13").out == explain("Deep.forward")
+
+
 def test_dynamic_sizes_can_be_turned_off(explain):
     assert "size:" not in explain("sized", "--no-dynamic")
 
@@ -105,6 +117,11 @@ def test_a_file_explains_each_function_and_outlives_an_internal_error(project, m
     ("arguments", "message"),
     [
         (["gone.py::f"], "gone.py: no such file"),
+        (["gone.py"], "gone.py: no such file"),
+        (["::masked"], "::masked: no such file"),
+        (["gone"], "`gone` is not in the project"),
+        (["a.maskd"], "`a.maskd` is not a function that a.py has; did you mean `masked`?"),
+        (["bad.f"], "the module of `bad.f` cannot be read"),
         (["."], ".: is a folder"),
         (["a.py::forward"], "a.py has no function `forward`; did you mean `Deep.forward`?"),
         (["a.py::<lambda:x>"], "a.py has no function `<lambda:x>`"),

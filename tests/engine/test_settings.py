@@ -28,7 +28,12 @@ DOCS = Path(__file__).parents[2] / "docs"
         ("exclude = [1]", "expected a string"),
         ('per-file-ignores = ["a"]', "expected a table"),
         ('search-path = ["gone"]', "there is no folder `gone`"),
-        ('entry-points = ["attend"]', "expected `package.module:name` or `file.py::name`"),
+        ('extend-exclude = ["a"]', "did you mean `exclude`?"),
+        ('lint.select = ["FXL001"]', "move its keys up a level"),
+        ('environment = "."', "`.` has neither a Python nor a site-packages folder"),
+        ('entry-points = ["atend"]', "`entry-points`: `atend` is not in the project"),
+        ('entry-points = ["model.attend.inner"]', "is not a function that model.py has"),
+        ('entry-points = ["model.py"]', "expected `package.module:name` or `file.py::name`"),
         ('entry-points = ["model:atend"]', "`model:atend` is not a function that model.py has"),
         ('entry-points = ["gone:attend"]', "is not in the project"),
         ("confirm = true", "only `--confirm`, typed on the command line, runs your code"),
@@ -96,12 +101,33 @@ def test_choosing_rules(project, setting, flags, codes):
 
 
 @pytest.mark.parametrize(
-    "entry", ["pkg.model:attend", "pkg.model.attend", "pkg:attend", "src/pkg/model.py::attend"]
+    "entry",
+    [
+        *("pkg.model:attend", "pkg.model.attend", "pkg:attend", "model.attend", "attend"),
+        *("src/pkg/model.py::attend", "src/pkg/model.py:attend"),
+    ],
 )
 def test_entry_point_raises_the_risk(project, entry):
     project.configure(f'entry-points = ["{entry}"]')
     project.write({"src/pkg/__init__.py": "from .model import attend", "src/pkg/model.py": MODEL})
     assert project.found("--min-risk", "medium") == ["src/pkg/model.py:4 FXL001 medium"]
+
+
+def test_a_short_entry_point_must_be_unambiguous(project):
+    method = "import torch\nclass {}(torch.nn.Module):\n  def forward(self, q, k): return q @ k.T\n"
+    project.write({"lib/a.py": method.format("Block"), "lib/b.py": method.format("SubBlock")})
+    for entry in ("Block", "Block.forward", "a.Block.forward"):
+        project.configure(f'entry-points = ["{entry}"]')
+        assert project.found("--min-risk", "medium") == ["lib/a.py:3 FXL001 medium"]
+    assert project.configure('entry-points = ["forward"]').refusal() == (
+        "`entry-points`: `forward` could be `lib/a.py::Block.forward` "
+        "or `lib/b.py::SubBlock.forward`; name it in full"
+    )
+
+
+def test_a_syntax_error_that_hides_an_entry_point_is_what_is_reported(project):
+    project.configure('entry-points = ["model:attend"]').write({"model.py": f"x = (\n{MODEL}"})
+    assert [finding.split()[1] for finding in project.found()] == ["FXL900"]
 
 
 def test_safe_backend_lowers_the_risk(project):
