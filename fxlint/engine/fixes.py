@@ -37,9 +37,9 @@ def compatible(fixes: Iterable[Fix]) -> list[Fix]:
     return chosen
 
 
-def choose_edits(findings: Iterable[Finding], unsafe: bool = False) -> list[Edit]:
+def safe_edits(findings: Iterable[Finding]) -> list[Edit]:
     """Edits that can all be made at once, and that fix as many findings as that allows."""
-    fixes = compatible(filter(None, (applicable(finding, unsafe) for finding in findings)))
+    fixes = compatible(filter(None, (applicable(finding, unsafe=False) for finding in findings)))
     return list(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
 
 

@@ -59,6 +59,10 @@ class Fixer:
         return not failed
 
     @property
+    def changes(self) -> dict[str, tuple[bytes, bytes]]:
+        return {path: (old, self.files.data(path)) for path, old in sorted(self.originals.items())}
+
+    @property
     def warnings(self) -> list[str]:
         return [f"{relative(path)} was not fixed: {why}" for path, why in self.refused.items()]
 

@@ -80,11 +80,10 @@ def run(
         again.findings = _carry_verdicts(first.findings, again.findings)
         return again
 
-    fixer, changes = None, {}
+    fixer, before = None, dict(files.buffers)
     if fix:
         from fxlint.engine.fixing import Fixer
 
-        before = dict(files.buffers)
         fixer = Fixer(files, set(batch.paths), lambda finding: settings(finding).unsafe_fixes)
         for _ in range(_ROUNDS):
             if not fixer.fix(failing(checked)):
@@ -92,14 +91,12 @@ def run(
             checked = recheck()
         if fix == "apply" and not fixer.write(fixer.originals.keys() - before.keys()):
             checked = recheck()
-        changes = {path: (old, files.data(path)) for path, old in sorted(fixer.originals.items())}
-        if fix == "preview":
-            checked = first
-            for path in changes:
-                files.replace(path, before.get(path))
-    result = _summed_up(batch, scopes, checked, failing(checked), fixer, changes)
+    shown = first if fix == "preview" else checked
+    result = _summed_up(batch, scopes, shown, failing(shown), fixer)
     if fix == "apply":
         return replace(result, report=replace(result.report, fixed=result.fixed))
+    for path in result.changes:  # a preview's report quotes the files as they still are
+        files.replace(path, before.get(path))
     return result
 
 
@@ -142,7 +139,6 @@ def _summed_up(
     checked: Checked,
     failing: list[Finding],
     fixer: Fixer | None,
-    changes: dict[str, tuple[bytes, bytes]],
 ) -> Run:
     targets = tuple(dict.fromkeys(scope.settings.torch for scope in scopes))
     releases = tuple(r for r in RELEASES if any(r in each.releases for each in targets))
@@ -161,7 +157,7 @@ def _summed_up(
         fixable=sum(fix.safe for fix in offered),
         fixable_unsafely=sum(not fix.safe for fix in offered),
         passed_over=sum(bool(applicable(f, False, editable)) for f in passing if _stands(f)),
-        changes=changes,
+        changes=fixer.changes if fixer else {},
         errors=tuple(checked.errors),
         warnings=(*remarks, *(fixer.warnings if fixer else ())),
     )

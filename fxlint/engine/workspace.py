@@ -97,16 +97,14 @@ class Workspace:
         findings = sorted((by_cell(f, self.files) for f in known.findings), key=reading_order)
         return FileResult(tuple(findings), (*errors, *known.errors), known.ignored)
 
-    def explain(
-        self, path: str, name: str | None = None, lines: range | None = None
-    ) -> list[Explanation]:
-        """Without a name, each function in `lines` that takes a tensor; none while it is broken."""
+    def explain(self, path: str, lines: range) -> list[Explanation]:
+        """Each function in `lines` that takes a tensor; none while the file is broken."""
         project = self._project(path)
         if path in self._broken:
             return []
         job, _ = self._job(project, path)
         with suppress(Unreadable):
-            return Explainer(job, project.analysis, project.options).explain(name, [], lines)
+            return Explainer(job, project.analysis, project.options).explain(None, [], lines)
         return []
 
     def _job(self, project: Project, path: str) -> tuple[Job, list[str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fxlint.engine.fixes import choose_edits
+from fxlint.engine.fixes import safe_edits
 from fxlint.engine.ignores import ignore_edit
 from fxlint.findings import Edit, Finding, Risk, at_least
 from fxlint.syntax.source import Source
@@ -43,6 +43,6 @@ def quick_fixes(source: Source, findings: Sequence[Finding], lines: range) -> It
 
 def fix_all(findings: Sequence[Finding], fail_on: Risk) -> Iterator[Action]:
     """As `--fix` does. Editors run this on save, so it leaves notes and other files alone."""
-    edits = choose_edits(finding for finding in findings if at_least(finding.risk, fail_on))
+    edits = safe_edits(finding for finding in findings if at_least(finding.risk, fail_on))
     if edits and all(edit.path == findings[0].path for edit in edits):
         yield Action("Apply fxlint's safe fixes", FIX_ALL, edits)
