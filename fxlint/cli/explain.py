@@ -48,12 +48,15 @@ def execute(arguments: Namespace, console: Console) -> int:
         console.warn(f"no function {where} takes a tensor; name one, as in {file}::NAME")
     seen = _observed(explanations, path, args, arguments, scope, console)
     for explanation, real in zip(explanations, seen, strict=True):
-        page = explain.render([explanation], locate, style, scope.settings.show_all)
+        page = explain.render(explanation, locate, style, scope.settings.show_all)
         console.write(sys.stdout, f"{page}\n")
         if real:
             console.write(sys.stdout, "".join(f"{style(line)}\n" for line in [*real, ""]))
     if explanations:
-        console.write(sys.stdout, style(f"Predicted for {scope.settings.torch}.", "faint") + "\n")
+        # As they were understood, since a misspelt `tensor` is a string.
+        given = ", ".join(f"{key}={value!r}" for key, value in (args or {}).items())
+        basis = f"Predicted for {scope.settings.torch}" + (f", with {given}." if given else ".")
+        console.write(sys.stdout, style(basis, "faint") + "\n")
     for message in errors:
         console.error(message)
     return 2 if errors else 0

@@ -26,6 +26,8 @@ def configure(arguments: Namespace) -> Configuration:
             hint = "; did you mean `--python-version`?" * (flag == "python")
             raise UsageError(f"--{flag} needs --confirm, which runs your code{hint}")
     flags = {each.name: given[each.name] for each in fields(Settings) if each.name in given}
+    if "exclude" in flags:  # as with ruff and flake8, one flag may list several
+        flags["exclude"] = [glob for each in flags["exclude"] for glob in each.split(",")]
     return Configuration(flags, arguments.config, "--{}")
 
 

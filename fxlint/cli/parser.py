@@ -79,7 +79,7 @@ def _check() -> _Parser:
     add("--ignore", action="append", metavar="CODES", help="not these rules")
 
     add = parser.add_argument_group("files").add_argument
-    add("--exclude", action="append", metavar="GLOB", help="skip these when walking a folder")
+    add("--exclude", action="append", metavar="GLOB", help="skip these, such as build,*_pb2.py")
     add("--force-exclude", action=BooleanOptionalAction, help="skip them even when they are named")
     add("--stdin-filename", metavar="NAME", help="read stdin as if it were this file")
     add("-j", "--jobs", metavar="N", help="the most processes to use (default: one per core)")
@@ -123,7 +123,7 @@ def _explain() -> _Parser:
 
 def _rule() -> _Parser:
     parser = _Parser("fxlint rule [CODE]", "List the rules, or show one's page.")
-    parser.add_argument("code", nargs="?", metavar="CODE", help="a rule's code or name")
+    parser.add_argument("codes", nargs="*", metavar="CODE", help="a rule's code or name")
     parser.add_argument("--all", action="store_true", help="every page, as one Markdown document")
     parser.add_argument("--color", choices=COLORS, metavar="WHEN", help=", ".join(COLORS))
     return parser

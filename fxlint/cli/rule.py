@@ -15,7 +15,7 @@ from fxlint.rules import NAMES, page
 def execute(arguments: Namespace, console: Console) -> int:
     style = console.style(sys.stdout)
     try:
-        codes = expand_code(arguments.code) if arguments.code else None
+        codes = dict.fromkeys(code for word in arguments.codes for code in expand_code(word))
     except ValueError as error:
         raise UsageError(str(error)) from None
     if arguments.all:

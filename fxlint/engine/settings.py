@@ -125,7 +125,7 @@ def _text(value: object, base: str) -> str:
 
 
 def _texts(value: object, base: str) -> tuple[str, ...]:
-    items = value if isinstance(value, (list, tuple)) else [value]
+    items = value if isinstance(value, (list, tuple, set, frozenset)) else [value]
     return tuple(_text(item, base) for item in items)
 
 

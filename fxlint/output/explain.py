@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import groupby, zip_longest
 
 from fxlint.dynamo.prediction import Input, Note, Outcome
@@ -10,7 +10,7 @@ from fxlint.dynamo.profiles import describe_releases
 from fxlint.engine.explain import Explanation, Group
 from fxlint.findings import Span
 from fxlint.output.snippet import excerpt
-from fxlint.output.terminal import PLAIN, Style, count, place, width
+from fxlint.output.terminal import Style, count, place, width
 
 SHOWN_OUTCOMES = 4
 _SHOWN_WEIGHTS = 4  # in a row
@@ -19,14 +19,8 @@ _SHOWN_WEIGHTS = 4  # in a row
 Locate = Callable[[Span], Span]
 
 
-def render(
-    explanations: Sequence[Explanation],
-    locate: Locate = lambda span: span,
-    style: Style = PLAIN,
-    show_all: bool = False,
-) -> str:
-    page = _Page(locate, style, show_all)
-    return "\n".join("".join(f"{line}\n" for line in page.function(e)) for e in explanations)
+def render(explanation: Explanation, locate: Locate, style: Style, show_all: bool) -> str:
+    return "".join(f"{line}\n" for line in _Page(locate, style, show_all).function(explanation))
 
 
 class _Page:

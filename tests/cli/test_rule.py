@@ -17,6 +17,13 @@ def test_page(project, word):
     assert project.run("rule", word).out.startswith("# unused-ignore (FXL901)\n\nAn ignore comment")
 
 
+def test_several_pages(project):
+    one, other, both = (
+        project.run("rule", *w.split()).out for w in ("FXL001", "FXL9", "FXL001 FXL9")
+    )
+    assert both == f"{one}\n{other}"
+
+
 def test_unknown_rule(project):
     assert project.refusal("rule", "FXL555") == "`FXL555` is not a rule; `fxlint rule` lists them"
 

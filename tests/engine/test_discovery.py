@@ -44,6 +44,7 @@ def test_a_named_path_is_checked_unless_exclusion_is_forced(project):
 def test_exclude_flag_is_relative_to_the_working_directory(project, monkeypatch):
     monkeypatch.chdir(plant(project).root / "pkg")
     assert project.files("--exclude", "./build", "--exclude", "c.py") == ["c_pb2.py"]
+    assert project.files("--exclude", "./build,c.py") == ["c_pb2.py"]
 
 
 def test_links_loops_and_pipes(project):
