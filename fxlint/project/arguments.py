@@ -22,6 +22,8 @@ from fxlint.project.values import (
 )
 from fxlint.syntax import tree
 
+_WEIGHT = Opaque()
+
 
 @dataclass(frozen=True)
 class Passed:
@@ -85,9 +87,12 @@ def spell(flow: Flow, bound: dict[str, Value]) -> dict[Value, list[str]]:
 
 
 def identify(
-    flow: Flow, capture: Capture, parameters: list[tree.Parameter], call: Arguments
+    flow: Flow, capture: Capture, parameters: list[tree.Parameter], call: Arguments, weights: int
 ) -> list[Passed] | None:
-    """What each argument of a call of the graph is. None if the arguments cannot be counted."""
+    """What each argument of a call of the graph is. None if the arguments cannot be counted.
+
+    `*model.parameters()` is taken for all of the graph's `weights`, in the right order.
+    """
     compiled, call = capture.compiled, backends.worked_out(flow, call)
     # The function may also be called as it is, to compare: those calls name the values too.
     direct = [
@@ -101,7 +106,7 @@ def identify(
         tables.append(
             spell(flow, bound | ({"self": compiled.instance} if compiled.instance else {}))
         )
-    values = _expanded(call, tables)
+    values = _expanded(call, tables, weights)
     if values is None or "**" in call.keywords:
         return None
     found = [_identify(flow.force(value), tables, parameters) for value in values]
@@ -114,11 +119,16 @@ def identify(
     ]
 
 
-def _expanded(call: Arguments, tables: list[dict[Value, list[str]]]) -> list[Value] | None:
+def _expanded(
+    call: Arguments, tables: list[dict[Value, list[str]]], weights: int
+) -> list[Value] | None:
     values: list[Value] = []
     for each in call.positional:
         if not isinstance(each, Many):
             values.append(each)
+            continue
+        if each.origin == "module" and weights:
+            values += [] if _WEIGHT in values else [_WEIGHT] * weights
             continue
         parts: list[Value] = []
         while each.source and any(each.source.part(f"[{len(parts)}]") in t for t in tables):
@@ -132,6 +142,8 @@ def _expanded(call: Arguments, tables: list[dict[Value, list[str]]]) -> list[Val
 def _identify(
     value: Value, tables: list[dict[Value, list[str]]], parameters: list[tree.Parameter]
 ) -> Passed:
+    if value is _WEIGHT:
+        return Passed("a weight", frozenset())
     text = _text(value)
     for table in tables:
         if names := _path(value, table):

@@ -41,7 +41,8 @@ CHAINED = frozenset(
     {"to", "eval", "train", "cuda", "cpu", "half", "float", "double", "bfloat16"}
     | {"requires_grad_", "to_empty"}
 )
-_OF_MODULES = CHAINED | graphs.WEIGHT_LISTS | {"compile", "children", "modules"}
+_SUBMODULES = frozenset({"children", "modules", "add_module", "register_module"})
+_OF_MODULES = CHAINED | graphs.WEIGHT_LISTS | _SUBMODULES | {"compile"}
 _OF_TENSORS = inputs.ALIASES | inputs.COPIES
 
 
@@ -56,10 +57,7 @@ def load(flow: Flow, value: Value, name: str, node: tree.Node) -> Value:
         case Instance():
             return _of_instance(flow, value, name, node)
         case Class():
-            found = member(flow, value, name)
-            if found is None and name.startswith("from_"):
-                return Method(value, name)
-            return bind(flow, found, value, node) if found else Opaque(node)
+            return _of_class(flow, value, name, node)
         case Super(instance=Instance(cls=Class() as cls)):
             found = member(flow, cls, name, value.after)
             return bind(flow, found, value.instance, node) if found else Opaque(node)
@@ -95,6 +93,15 @@ def load(flow: Flow, value: Value, name: str, node: tree.Node) -> Value:
     return Opaque(node)
 
 
+def _of_class(flow: Flow, cls: Class, name: str, node: tree.Node) -> Value:
+    if found := member(flow, cls, name):
+        return bind(flow, found, cls, node)
+    if name == "apply" and (forward := member(flow, cls, "forward")):  # of an autograd.Function
+        context = [] if member(flow, cls, "setup_context") else [Instance(None)]
+        return Partial(forward, Arguments(node, [*context]))
+    return Method(cls, name) if name.startswith("from_") else Opaque(node)
+
+
 def _of_opaque(flow: Flow, value: Opaque, name: str, node: tree.Node) -> Value:
     wanted = name == "compile" or name in flow.words.names
     if wanted and (forced := flow.force(value)) is not value:
@@ -105,6 +112,8 @@ def _of_opaque(flow: Flow, value: Opaque, name: str, node: tree.Node) -> Value:
 
 
 def _of_instance(flow: Flow, instance: Instance, name: str, node: tree.Node) -> Value:
+    if name == "__class__" and instance.cls:
+        return instance.cls
     if flow.curious or name in flow.words.names:
         initialise(flow, instance)
     if name in instance.attributes:

@@ -258,11 +258,18 @@ def run(flow: Flow, backend: Value, capture: Capture, node: tree.Node) -> None:
         # What a partial of the graph is given is to blame, rather than Dynamo's call.
         at = each.given.node if isinstance(each, Partial) else node
         arguments = Arguments(at, [given] if _is_boxed(flow, each) else given.items)
-        for returned in options(flow.call(each, arguments, always=True)):
-            if isinstance(returned, Output) and returned.node:
-                returned.capture.unwrapped.append(returned.node)
+        _note_unwrapped(options(flow.call(each, arguments, always=True)))
     capture.finished = True
     dynamo.compiling, dynamo.running, flow.protected, flow.loops = saved
+
+
+def _note_unwrapped(results: tuple[Value, ...]) -> None:
+    # Code that may wrap the output again is taken to know when it must.
+    singles = [each for each in results if isinstance(each, Seq) and len(each.items) == 1]
+    wrapped = list(contents(singles))
+    for each in results:
+        if isinstance(each, Output) and each.node and each not in wrapped:
+            each.capture.unwrapped.append(each.node)
 
 
 def _is_boxed(flow: Flow, value: Value) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fxlint.project import (
     attributes,
     containers,
+    namespaces,
     positions,
 )
 from fxlint.project.values import (
@@ -61,8 +62,12 @@ def bind(flow: Flow, function: Function, arguments: Arguments) -> dict[str, Valu
     return bound
 
 
-def _open(flow: Flow, function: Function, param: tree.Parameter) -> Opaque:
+def _open(flow: Flow, function: Function, param: tree.Parameter) -> Value:
     """A parameter that no visible caller fills in. Its annotation or pytest may still tell."""
+    if param.name in flow.words.names:
+        fixture = namespaces.member(flow, function.scope.module, param.name, bare=True)
+        if isinstance(fixture, Function) and fixture.decorated("fixture"):
+            return flow.call(fixture, attributes.open_arguments(param), always=True)
     value = Opaque(param, open=True, name=param.name)
 
     def compute() -> Value:

@@ -128,8 +128,12 @@ def _function(flow: Flow, function: Function, arguments: Arguments, always: bool
     dynamo = flow.dynamo
     if not (dynamo.compiling or dynamo.running):
         dynamo.eager_calls.append((function, arguments))
+    # A backend's helper may mark the callable that the backend is about to return.
+    always |= bool(dynamo.compiling) and any(isinstance(v, Function) for v in arguments.values())
     if not (always or _matter(arguments) or _is_hot(flow, function) or _may_fetch(flow, function)):
         return _put_off(flow, function, arguments)
+    if function.decorated("singledispatch"):  # the body serves only some types
+        return graphs.unknown_call(flow, None, arguments)
     try:
         node = function.node
     except Unreadable:
@@ -165,7 +169,7 @@ def _enter(flow: Flow, function: Function, arguments: Arguments) -> Value:
         # What held on the way to the last return does not hold for the caller.
         flow.restore(facts)
     if frame.yielded.items:
-        managed = function.decorated("contextmanager")
+        managed = function.decorated("contextmanager") or function.decorated("fixture")
         return element(frame.yielded.items[0]) if managed else frame.yielded
     results = frame.returned if frame.exit else [*frame.returned, NONE]
     return _predicate(arguments, results) or join(results)
@@ -179,14 +183,24 @@ def _predicate(arguments: Arguments, results: list[Value]) -> Value | None:
     return None
 
 
-def _construct(flow: Flow, cls: Class, arguments: Arguments) -> Instance:
-    node = arguments.node
+def _construct(flow: Flow, cls: Class, arguments: Arguments) -> Value:
+    node, first = arguments.node, arguments.get(0)
+    if isinstance(first, Graph) and _is_plain_interpreter(flow, cls):
+        return first
     made = node if isinstance(node, tree.Call) else None
     instance = Instance(cls, made, pending=arguments, repeated=bool(flow.loops))
     fetching = flow.curious and not flow.dynamo.compiling
     if fetching or _matter(arguments) or cls.name in flow.words.heads:
         attributes.initialise(flow, instance)
     return instance
+
+
+def _is_plain_interpreter(flow: Flow, cls: Class) -> bool:
+    """A subclass of `fx.Interpreter` that binds the inputs, and returns, as the graph does."""
+    bases = [base for each in attributes.lineage(flow, cls) for base in each.bases or ()]
+    names = {base.name.rpartition(".")[2] for base in bases if isinstance(base, External)}
+    changes = ("run", "placeholder", "output", "__call__")
+    return "Interpreter" in names and not any(attributes.member(flow, cls, n) for n in changes)
 
 
 def _method(flow: Flow, receiver: Value, name: str, arguments: Arguments) -> Value:
@@ -215,6 +229,8 @@ def _method(flow: Flow, receiver: Value, name: str, arguments: Arguments) -> Val
 def _module_method(flow: Flow, module: Instance | Opaque, name: str, arguments: Arguments) -> Value:
     if name == "compile":
         return entries.compile_in_place(flow, module, arguments)
+    if name in ("add_module", "register_module"):
+        return library.call(flow, "setattr", arguments.after(module))
     if name in graphs.WEIGHT_LISTS:
         return Seq([Many(Opaque(), origin="module")])
     if name in ("children", "modules"):

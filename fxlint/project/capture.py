@@ -9,7 +9,7 @@ from fxlint.syntax import tree
 
 if TYPE_CHECKING:
     from fxlint.project.compiled import Compiled
-    from fxlint.project.values import Arguments
+    from fxlint.project.values import Arguments, Value
 
 # What an input may be. A "node" is one of the graph's nodes that is not an input at all.
 Kinds = frozenset[str]
@@ -64,6 +64,7 @@ class Capture:
     frozen: list[tuple[tree.Node, Item]] = field(default_factory=list)
     unwrapped: list[tree.Node] = field(default_factory=list)
     replays: list[Replay] = field(default_factory=list)
+    counted: list[Value] = field(default_factory=list)  # unknown results whose length is asked
 
     finished: bool = False  # the backend and its callable have run
     kept: bool = False  # the graph was stored somewhere

@@ -65,11 +65,11 @@ def choose(
     flow: Flow, test: tree.Expr, yes: Callable[[], object], no: Callable[[], object]
 ) -> None:
     guard = bool(_VERSION.search(test.text))
-    flow.version_guards += guard
+    flow.excused += guard
     flow.frame.tested += 1
     decide(flow, flow.evaluate(test), yes, no)
     flow.frame.tested -= 1
-    flow.version_guards -= guard
+    flow.excused -= guard
 
 
 def decide(

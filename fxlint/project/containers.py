@@ -114,13 +114,19 @@ def _add(sequence: Seq, item: Value | Many) -> None:
 
 def subscript(flow: Flow, value: Value, key: Value | int, node: tree.Node) -> Value:
     index = Const(key) if isinstance(key, int) else key
+    if isinstance(index, Either):  # a search, which starts from None or -1
+        found = [each for each in index.options if not isinstance(each, Const)]
+        index = found[0] if len(found) == 1 and isinstance(found[0], Item) else index
+    running = flow.dynamo.running
+    if running and index == Const(0) and value in running.counted:
+        return Output(running, node)  # of an engine that stands in for the graph
     match value:
         case Either():
             return join(
                 subscript(flow, each, index, node) for each in value.options if each != NONE
             )
         case Seq():
-            return _element(value, index, node)
+            return _element(value, Opaque() if _walks(flow, value, index, node) else index, node)
         case Instance(cls=Class() as cls) if attributes.member(flow, cls, "__getitem__"):
             return flow.call(flow.attribute(value, "__getitem__", node), Arguments(node, [index]))
         case Instance() | Opaque(layers=Seq()):
@@ -138,6 +144,13 @@ def subscript(flow: Flow, value: Value, key: Value | int, node: tree.Node) -> Va
             step = f"[{index.value!r}]" if isinstance(index, Const) else f"[{id(index)}]"
             return flow.derive(value, step, lambda known: subscript(flow, known, index, node))
     return Opaque(node)
+
+
+def _walks(flow: Flow, sequence: Seq, index: Value, node: tree.Node) -> bool:
+    """A loop is run once, so a counter in it, or `pop(0)`, only seems to stay at one input."""
+    literal = isinstance(node, tree.Subscript) and node.index.text.lstrip("-").isdigit()
+    of_inputs = sequence.uniform and sequence.uniform.over
+    return bool(flow.loops and of_inputs and isinstance(index, Const) and not literal)
 
 
 def _element(sequence: Seq, index: Value, node: tree.Node) -> Value:
@@ -231,8 +244,8 @@ def store(flow: Flow, holder: Value, key: Value, value: Value) -> None:
         elif isinstance(each, Table):
             # Only a key that names the input gives one entry for each.
             named = isinstance(key, Item) or (isinstance(key, Field) and key.name != "shared")
-            pair = Seq([key, value])
-            extend(flow, each.rest, [pair if named or not flow.loops else Many(pair)])
+            pair, each_time = Seq([key, value]), named or not flow.loops or flow.loops[-1].origin
+            extend(flow, each.rest, [pair if each_time else Many(pair)])
         elif isinstance(each, Seq):
             position = constant(key)
             if isinstance(position, int) and -len(each.exact or ()) <= position < len(
@@ -301,12 +314,14 @@ def sequence_method(flow: Flow, sequence: Seq, name: str, arguments: Arguments) 
             sequence.items.reverse()
         case "sort" | "reverse" | "remove":
             sequence.items = [Many(element(item)) for item in sequence.items]
+        case "index" if sequence.uniform and first == Const(True):
+            return positions.first_true(sequence.uniform, node)
         case "copy":
             return Seq(list(sequence.items), flow.depth)
         case "keys" | "values" | "to" | "eval" | "cuda":
             return sequence
-        case "items" if sequence.uniform:
-            return Seq([replace(sequence.uniform, value=Seq([Opaque(), Opaque()]))])
+        case "items" if many := sequence.uniform:
+            return Seq([replace(many, value=Seq([many.value, Opaque()]))])
     return Opaque(node)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from fxlint.project import conditions, containers, inputs, namespaces, statements
-from fxlint.project.capture import Count
+from fxlint.project.capture import SIZES, Count, Field, Item
 from fxlint.project.values import (
     NONE,
     Arguments,
@@ -79,12 +79,19 @@ def evaluate(flow: Flow, node: tree.Expr) -> Value:
             flow.assign(node.target, value)
             return value
         case tree.FString():
-            parts = [flow.evaluate(part) for part in node.parts]
-            if all(isinstance(part, Const) for part in parts):
-                return Const("".join(str(constant(part)) for part in parts)[:200])
+            return _formatted(node, [flow.evaluate(part) for part in node.parts])
         case tree.Suspend():
             return _suspend(flow, node)
     return Opaque(node)
+
+
+def _formatted(node: tree.FString, parts: list[Value]) -> Value:
+    for part in parts:
+        if isinstance(part, Item) and part.kinds == SIZES:
+            inputs.use(part)
+    if all(isinstance(part, Const) for part in parts):
+        return Const("".join(str(constant(part)) for part in parts)[:200])
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], Field) else Opaque(node)
 
 
 def _unary(flow: Flow, node: tree.UnaryOp) -> Value:

@@ -95,7 +95,7 @@ class Flow:
         self.loops: list[Many] = []  # the loops of unknown length that enclose us
         self.depth = 0  # those loops, and undecided branches
         self.protected = 0  # enclosing `try` blocks that would swallow an AttributeError
-        self.version_guards = 0  # enclosing tests of torch's version
+        self.excused = 0  # enclosing tests of torch's version, and blocks that expect an error
         self.steps = 0
         self._journal: list[tuple[dict[object, Any], object, Any]] | None = None
 

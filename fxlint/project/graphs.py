@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fxlint.project import inputs, positions
+from fxlint.project import inputs, positions, settings
 from fxlint.project.capture import (
     INPUTS,
     NODES,
@@ -21,6 +21,7 @@ from fxlint.project.capture import (
 )
 from fxlint.project.values import (
     Arguments,
+    Function,
     Many,
     Method,
     Opaque,
@@ -42,6 +43,8 @@ WEIGHT_LISTS = frozenset(
 )
 # These want a tensor, and raise on a size.
 _WANT_TENSORS = frozenset({"clone", "numel", "to_dlpack", "from_dlpack", "detach", "isnan"})
+_LOGS = frozenset({"print", "repr", "debug", "info", "warning", "error"})
+_MATCHERS = ("re", "fnmatch")
 
 
 def attribute(value: Graph | Body, name: str) -> Value:
@@ -102,9 +105,10 @@ def call(flow: Flow, graph: Graph, arguments: Arguments) -> Value:
         in_place = (position, position - len(arguments.positional))
         if isinstance(each, Item) and (each.position not in in_place or each.copied):
             inputs.use(each)
+    positions.require_exactly(arguments.positional)
     if flow.dynamo.running:
         capture.frozen += [(arguments.node, item) for item in _stale(given, items)]
-    if not items and not flow.version_guards:
+    if not items and not flow.excused:
         capture.replays.append(Replay(graph, arguments, flow.depth > len(flow.loops)))
     return Outputs(capture)
 
@@ -120,11 +124,20 @@ def _stale(given: list[Value], items: list[Item]) -> list[Item]:
     return [item for item in items if item.role == "example" and "weight" in item.kinds]
 
 
+def _is_thunk(value: Value) -> bool:
+    definition = value.definition if isinstance(value, Function) else None
+    return isinstance(definition, tree.Function) and not definition.params
+
+
 def unknown_call(flow: Flow, name: str | None, arguments: Arguments) -> Value:
     """A call that we cannot follow; `name` is the callee's, if it is imported from outside."""
     node, given = arguments.node, arguments.values()
     package, last = (name or "").partition(".")[0], (name or "").rpartition(".")[2]
-    harmless = package in sys.stdlib_module_names or package == "fxlint"
+    if not name and isinstance(node, tree.Call) and isinstance(node.func, tree.Attribute):
+        last = node.func.attr  # a method of an object that we do not know
+        if last in ("setattr", "patch", "object"):  # as on pytest's `monkeypatch` and `mocker`
+            settings.mock(flow, arguments)
+    harmless = package in sys.stdlib_module_names or package == "fxlint" or last in _LOGS
     result: Value = Opaque(node, is_open(*given), maker=name)
     if not flow.curious:
         return result
@@ -137,17 +150,20 @@ def unknown_call(flow: Flow, name: str | None, arguments: Arguments) -> Value:
     if running and not harmless and any(_is_runtime(each) for each in contents(given)):
         running.frozen += [(node, item) for item in inputs.example_weights(given)]
     for each in given:
-        if isinstance(each, Field) and package == "re":
+        if _is_thunk(each) and any(capture.kept for capture in flow.dynamo.captures):
+            flow.call(each, Arguments(node))  # as a timer or a thread would
+        if isinstance(each, Field) and package in _MATCHERS:
             inputs.test_name(each, given, node)
         if isinstance(each, Output) and package in ("torch", "numpy"):
             result = each
     items = [each for each in given if isinstance(each, Item)]
-    if not items or last in ("print", "debug", "info", "repr"):
+    if not items or last in _LOGS:
         return result
     item = items[0]
     inputs.use(item)
     if item.role in ("example", "runtime"):
-        if package == "torch" and (last.endswith("_like") or last in _WANT_TENSORS):
+        strict = package == "torch" and (last.endswith("_like") or last in _WANT_TENSORS)
+        if strict or last == "from_tensor":
             inputs.as_tensor(flow, item, node)
         if last in ("equal", "allclose") and len(items) > 1:
             item.capture.refreshed = True

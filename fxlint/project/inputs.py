@@ -45,7 +45,10 @@ _OF_SIZES = frozenset({"hint", "bit_length", "__int__", "__index__"})
 # These give the same tensor, or a copy that stands for it.
 ALIASES = frozenset({"detach", "contiguous", "data", "requires_grad_", "to", "cpu", "cuda"})
 COPIES = frozenset({"clone", "float", "half", "double", "bfloat16", "numpy", "type", "type_as"})
-_DERIVED = frozenset({"t", "T", "transpose", "round", "clamp", "mul", "div", "view", "reshape"})
+_DERIVED = frozenset(
+    {"t", "T", "transpose", "permute", "view", "reshape", "flatten", "tolist", "copy", "astype"}
+    | {"round", "clamp", "mul", "div"}
+)
 _CLASSES = {
     "Parameter": WEIGHTS,
     **dict.fromkeys(("Tensor", "FakeTensor"), TENSORS),
@@ -56,6 +59,8 @@ _CLASSES = {
 _MANGLED = re.compile(
     r"(?i)(?<![a-z])[lg]_|self_|_self|_(?:parameters|buffers|modules)|^\^?s(?:\\d|$)"
 )
+# That of a plain parameter, which finds one input and classifies none.
+_WHOLE_NAME = re.compile(r"(?i)l_(?!self_|model?_|.*_(?:parameters|buffers|modules))\w+_")
 _ROLES = re.compile(r"(?i)weight|bias|param|buffer|self")
 _TEXT_TESTS = frozenset(
     {"startswith", "endswith", "removeprefix", "removesuffix", "replace", "find", "count"}
@@ -156,13 +161,15 @@ def method(flow: Flow, receiver: Item | Field, name: str, arguments: Arguments) 
         if receiver.name != "name":
             return Opaque(node)
         if name in _TEXT_TESTS:
-            return test_name(receiver, arguments.values()[:1], node)
+            test = test_name(receiver, arguments.values()[:1], node)
+            # The words of a name are tested in their turn.
+            return Seq([Many(receiver)]) if name.endswith(("split", "partition")) else test
         return receiver if name in ("lower", "upper", "casefold", "strip") else Opaque(node)
     if receiver.role == "node":
         moved = [receiver, *(each for each in arguments.values() if isinstance(each, Item))]
         rewrite(moved[-1] if name != "replace_all_uses_with" else receiver)
         return Opaque(node)
-    if name in ("copy_", "set_"):
+    if name in ("copy_", "set_") and "weight" in receiver.kinds:
         capture.refreshed = True
     if name == "data_ptr":
         return Field(receiver, "identity")
@@ -179,9 +186,11 @@ def test_name(field: Field, patterns: list[Value], node: tree.Node) -> Test:
     if field.name != "name" or not item.kinds & INPUTS:
         return trusted(item)
     for text in map(constant, contents(patterns)):
-        if isinstance(text, str) and (
-            _MANGLED.search(text) or ("node" not in item.kinds and _ROLES.search(text))
-        ):
+        if not isinstance(text, str):
+            continue
+        if _WHOLE_NAME.fullmatch(text):
+            return trusted(item)
+        if _MANGLED.search(text) or ("node" not in item.kinds and _ROLES.search(text)):
             item.capture.name_tests.append((node, text))
             return trusted(item)
     # Among all of a graph's nodes, any other name is that of an operation.

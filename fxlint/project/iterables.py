@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from fxlint.names.modules import External
 from fxlint.project import conditions, containers, inputs, positions
 from fxlint.project.capture import (
     INPUTS,
@@ -21,6 +22,7 @@ from fxlint.project.values import (
     Const,
     Many,
     Opaque,
+    Partial,
     Seq,
     Table,
     Value,
@@ -40,6 +42,21 @@ def _sequence(flow: Flow, arguments: Arguments) -> Value:
     return Seq(containers.items(flow, first) if first else [], flow.depth)
 
 
+@handles("*.tree_leaves")
+def _leaves(flow: Flow, arguments: Arguments) -> Value | None:
+    first = arguments.get(0)
+    flat = isinstance(first, Seq) and all(
+        isinstance(element(item), (Item, Opaque)) for item in first.items
+    )
+    return _sequence(flow, arguments) if flat else None
+
+
+@handles("*.tree_flatten")
+def _flatten(flow: Flow, arguments: Arguments) -> Value | None:
+    leaves = _leaves(flow, arguments)
+    return Seq([leaves, Opaque()]) if leaves else None
+
+
 @handles("queue.Queue", "queue.SimpleQueue")
 def _queue(flow: Flow, arguments: Arguments) -> Value:
     return Seq([], flow.depth)
@@ -47,7 +64,48 @@ def _queue(flow: Flow, arguments: Arguments) -> Value:
 
 @handles("sorted")
 def _sorted(flow: Flow, arguments: Arguments) -> Value:
-    return Seq([Many(element(item)) for item in containers.items(flow, arguments.get(0) or NONE)])
+    source = arguments.get(0) or NONE
+    if key := arguments.get(None, "key"):
+        _map(flow, Arguments(arguments.node, [key, source]))
+    return Seq([Many(element(item)) for item in containers.items(flow, source)])
+
+
+@handles("min")
+def _min(flow: Flow, arguments: Arguments, end: int = 0) -> Value | None:
+    source = arguments.get(0)
+    if not isinstance(source, Seq) or not (many := source.uniform) or not many.over:
+        return None
+    if "key" not in arguments.keywords and getattr(many.value, "role", None) == "index":
+        return containers.subscript(flow, source, end, arguments.node)
+    _sorted(flow, arguments)
+    return Opaque(arguments.node)
+
+
+@handles("max")
+def _max(flow: Flow, arguments: Arguments) -> Value | None:
+    return _min(flow, arguments, -1)
+
+
+@handles("itertools.islice")
+def _islice(flow: Flow, arguments: Arguments) -> Value:
+    source, *ends = arguments.values() or [NONE]
+    ends = [NONE, *ends] if len(ends) == 1 else ends
+    whole = Seq(containers.items(flow, source))
+    return containers.cut(flow, whole, [*ends, NONE, NONE, NONE][:3], arguments.node)
+
+
+@handles("operator.itemgetter")
+def _itemgetter(flow: Flow, arguments: Arguments) -> Value:
+    return Partial(External("<items>"), Arguments(arguments.node, [Seq(arguments.positional)]))
+
+
+@handles("<items>")
+def _items(flow: Flow, arguments: Arguments) -> Value:
+    keys, source = Seq(containers.items(flow, arguments.values()[0])), arguments.get(1) or NONE
+    if keys.exact is None:
+        return Opaque(arguments.node)
+    found = [containers.subscript(flow, source, key, arguments.node) for key in keys.exact]
+    return found[0] if len(found) == 1 else Seq([*found])
 
 
 @handles("reversed")
@@ -77,6 +135,9 @@ def _len(flow: Flow, arguments: Arguments) -> Value | None:
     value = arguments.get(0)
     if isinstance(value, Item):
         inputs.as_tensor(flow, value, arguments.node)
+    held = value.uniform.value if isinstance(value, Seq) and value.uniform else value
+    if value and flow.dynamo.running and isinstance(held, Opaque):
+        flow.dynamo.running.counted.append(value)
     if isinstance(value, Table):
         value = Seq(containers.pairs(value))
     # How many graphs a backend has stored depends on graph breaks.
@@ -109,6 +170,9 @@ def _range(flow: Flow, arguments: Arguments) -> Value | None:
     given = arguments.values()
     if len(given) == 1 and isinstance(count := given[0], Count) and count.capture:
         return positions.all_inputs(Item(count.capture, "index", count.kinds))
+    if len(given) == 2 and isinstance(count := given[1], Count) and count.capture:
+        indices = positions.all_inputs(Item(count.capture, "index", count.kinds))
+        return containers.cut(flow, indices, [given[0], NONE, NONE], arguments.node)
     numbers = [number for number in map(constant, given) if isinstance(number, int)]
     if not 0 < len(numbers) == len(given) < 4 or numbers[2:] == [0]:
         return None

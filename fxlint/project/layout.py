@@ -10,7 +10,7 @@ from fxlint.dynamo.prediction import TENSOR, UNKNOWN, Input, Note, Outcome
 from fxlint.dynamo.profiles import RELEASES, Behaviour, profile
 from fxlint.dynamo.target import Target
 from fxlint.project import arguments, backends
-from fxlint.project.capture import Capture
+from fxlint.project.capture import SIZES, Capture
 from fxlint.project.flow import Flow
 from fxlint.project.settings import INLINE
 from fxlint.project.values import (
@@ -92,11 +92,17 @@ class Case:
         unseen = not self.calls or bool(instance and instance.open)
         return unseen or not original or is_open(original, *given)
 
+    @property
+    def screened(self) -> bool:
+        """Whether the backend looks for sizes in order to turn them away, and not to use one."""
+        picks = self.capture.picks
+        return self.capture.screened and not any(p.kinds == SIZES and p.uses for p in picks)
+
     @cached_property
     def sizes(self) -> Literal["never", "maybe", "surely"]:
         """Whether SymInts are among the inputs."""
         capture, config = self.capture, self.capture.config
-        if capture.screened:
+        if self.screened:
             return "never"
         if self._marked or self._dynamic:
             return "surely"
@@ -141,6 +147,13 @@ class Case:
             for release in self.releases
             if raw
         }
+
+    @cached_property
+    def weights(self) -> int:
+        """How many weights the graph reads, whether or not they are its inputs."""
+        newest = self._predicted(RELEASES[-1:]).get(RELEASES[-1])
+        certain = newest and not newest[0].doubt
+        return sum(slot.kind == "weight" for slot in newest[0].slots) if newest and certain else 0
 
     def _predicted(self, releases: tuple[str, ...]) -> dict[str, list[Layout]]:
         if getattr(self.compiled.original, "maker", None) == WEIGHTED:
@@ -192,7 +205,11 @@ class Case:
         )
         if kept_out:
             slots = [slot for slot in slots if slot.kind != "weight"]
-        if self.sizes == "surely" and not any(slot.kind == "size" for slot in slots):
+        shaped = {n for v, names in self._spelt.items() if getattr(v, "shape", None) for n in names}
+        if self._dynamic and all(slot.name in shaped for slot in slots if slot.kind == "tensor"):
+            # The predictor knows no shapes, so it cannot tell which sizes are equal.
+            slots = self._with_sizes([s for s in slots if not s.name.startswith("size:")])
+        elif self.sizes == "surely" and not any(slot.kind == "size" for slot in slots):
             slots = self._with_sizes(slots)
         layout = replace(layout, slots=tuple(slots))
         if capture.ordered:
@@ -219,7 +236,7 @@ class Case:
                 for axis, (size, old) in enumerate(
                     zip(shape, before.get(slot.name, shape), strict=False)
                 ):
-                    if (size != old or self._dynamic) and size not in seen:
+                    if (size != old or self._dynamic) and size not in {0, 1, *seen}:
                         seen.add(size)
                         result.append(Slot(f"size:{slot.name}[{axis}]", "size"))
             result.append(slot)

@@ -16,6 +16,7 @@ from fxlint.project import (
     settings,
 )
 from fxlint.project.capture import (
+    INPUTS,
     Body,
     Field,
     Graph,
@@ -53,8 +54,10 @@ _FACTORIES = _SIZED | {"tensor", "as_tensor", "linspace", "randperm", "from_nump
 # Each of these returns something that is called as the graph is.
 _GRAPH_KEEPERS = frozenset(
     {"script", "trace", "freeze", "optimize_for_inference", "Interpreter", "ShapeProp"}
-    | {"compile", "compile_fx"}
+    | {"compile", "compile_fx", "FakeTensorProp"}
 )
+# These call the graph with a tuple of examples, or with a single one.
+_TRACERS = frozenset({"torch.jit.trace", "torch.export.export", "torch.onnx.export"})
 _WEIGHTED = (
     *("Linear", "Bilinear", "Conv", "Embedding", "LayerNorm", "BatchNorm", "GroupNorm", "RMSNorm"),
     *("MultiheadAttention", "Transformer", "PReLU"),
@@ -72,8 +75,15 @@ def call(flow: Flow, name: str, arguments: Arguments) -> Value:
 
 def _torch(flow: Flow, name: str, arguments: Arguments) -> Value | None:
     last, first, node = name.rpartition(".")[2], arguments.get(0), arguments.node
-    if isinstance(first, Graph) and last in _GRAPH_KEEPERS:
-        return first
+    if isinstance(first, Graph):
+        if name in _TRACERS and (examples := arguments.get(1, "example_inputs", "args")):
+            single = isinstance(examples, Item) or getattr(examples, "tensor", False)
+            given = [examples] if single else containers.items(flow, examples)
+            flow.call(first, Arguments(node, [*given]))
+        if last == "make_fx":
+            return Partial(External("<make_fx>"), Arguments(node, [first]))
+        if last in _GRAPH_KEEPERS:
+            return first
     if last == "GraphModule" and isinstance(body := arguments.get(1, "graph"), Body):
         return Graph(body.capture)
     if name.startswith("torch.Tensor.") and isinstance(first, Item):
@@ -103,6 +113,13 @@ def _shape(factory: str, arguments: Arguments) -> tuple[object, ...] | None:
     return tuple(map(constant, sizes)) if known else None
 
 
+@handles("<make_fx>")
+def _retrace(flow: Flow, arguments: Arguments) -> Value:
+    graph = element(arguments.positional[0])
+    flow.call(graph, Arguments(arguments.node, arguments.positional[1:]))
+    return graph
+
+
 @handles("dataclasses.field")
 def _field(flow: Flow, arguments: Arguments) -> Value | None:
     factory = arguments.get(None, "default_factory")
@@ -128,7 +145,7 @@ def _tuple(flow: Flow, arguments: Arguments) -> Value:
     return Instance(None, attributes=containers.keyword_table(values).entries, fields=fields)
 
 
-@handles("operator.attrgetter")
+@handles("operator.attrgetter", "operator.methodcaller")
 def _attrgetter(flow: Flow, arguments: Arguments) -> Value:
     return Partial(External("<attribute>"), Arguments(arguments.node, arguments.positional[:1]))
 
@@ -187,6 +204,8 @@ def _setattr(flow: Flow, arguments: Arguments) -> Value:
 @handles("type")
 def _type(flow: Flow, arguments: Arguments) -> Value | None:
     value = arguments.get(0)
+    if isinstance(value, Instance):
+        return value.cls
     return Field(value, "type") if isinstance(value, Item) else None
 
 
@@ -244,8 +263,10 @@ def _cast(flow: Flow, arguments: Arguments) -> Value | None:
 
 @handles("inspect.signature", "inspect.getfullargspec")
 def _signature(flow: Flow, arguments: Arguments) -> Value | None:
-    if isinstance(arguments.get(0), Graph):
-        return None
+    if isinstance(graph := arguments.get(0), Graph):
+        name = Field(Item(graph.capture, "node"), "name")
+        own = Seq([Many(name, graph.capture, INPUTS)])
+        return Instance(None, attributes={"parameters": own})
     names = Seq([Many(Opaque(), origin="signature")])
     bind = Partial(External("<bind>"), Arguments(arguments.node, [names]))
     return Instance(None, attributes={"parameters": names, "args": names, "bind": bind})

@@ -144,6 +144,23 @@ def name(value: Value, variable: str) -> None:
         positions[value.position] = positions[value.position] or variable
 
 
+def require_exactly(given: list[Value | Many]) -> None:
+    """The graph is called with nothing but inputs that were picked one by one."""
+    picks = [each.pick if isinstance(each, Item) else None for each in given]
+    if picks and all(pick and pick.form == "index" for pick in picks):
+        first = picks[0]
+        if first and first.kinds == INPUTS:
+            first.counts = range(len(given), len(given) + 1)
+
+
+def first_true(tests: Many, node: tree.Node) -> Value:
+    """The index of the first input that passes a test."""
+    if not (tests.over and isinstance(tests.value, Test) and tests.value.exact):
+        return Opaque(node)
+    kinds = tests.kinds & tests.value.yes
+    return index(Many(Item(tests.over, "index", kinds), tests.over, kinds), Const(0), node)
+
+
 def compare_counter(item: Item, op: str, other: Value, node: tree.Node) -> None:
     """A loop's counter is compared with a number."""
     many, number = Many(item, item.capture, INPUTS), constant(other)

@@ -19,7 +19,7 @@ def configure(flow: Flow, holder: str, name: str, value: Value, node: tree.Node)
     if holder != CONFIG:
         return
     flow.dynamo.config[name] = constant(value)
-    if name == INLINE and isinstance(value, Const) and not value.value and not flow.version_guards:
+    if name == INLINE and isinstance(value, Const) and not value.value and not flow.excused:
         flow.dynamo.inline_flags.append(node)
 
 

@@ -30,13 +30,16 @@ from fxlint.syntax import tree
 if TYPE_CHECKING:
     from fxlint.project.flow import Flow
 
+_EXPECTS = re.compile(r"\b(?:raises|assertRaises\w*)\(")
 _SWALLOWS = re.compile(r"\b(?:AttributeError|TypeError|Exception|BaseException)\b")
 
 
 def execute(flow: Flow, node: tree.Stmt) -> None:
     match node:
         case tree.ExprStmt():
-            flow.evaluate(node.value)
+            if isinstance(result := flow.evaluate(node.value), Outputs):  # a warm-up
+                capture = result.capture
+                capture.frozen = [each for each in capture.frozen if each[0] is not node.value]
         case tree.Assign(value=tree.Expr() as source):
             value = flow.evaluate(source)
             for target in node.targets:
@@ -113,21 +116,21 @@ def _assert(flow: Flow, node: tree.Assert) -> None:
 
 def _if(flow: Flow, node: tree.If) -> None:
     def body() -> None:
-        last, names = node.body[-1], flow.frame.scope.names
-        stops = isinstance(last, tree.Return) or (
-            isinstance(last, tree.Jump) and last.kind == "break"
-        )
-        if (
-            stops
-            and flow.frame.loops
-            and (loop := flow.repeated(NONE)).over
-            and "node" not in loop.kinds
-        ):
+        names, loop = flow.frame.scope.names, flow.repeated(NONE)
+        if flow.frame.loops and loop.over and "node" not in loop.kinds and _runs_once(node):
             for name, value in positions.first_match(loop, names, node.body[0]).items():
                 flow.put(names, name, value)
         flow.execute(node.body)
 
     conditions.choose(flow, node.test, body, lambda: flow.execute(node.orelse))
+
+
+def _runs_once(node: tree.If) -> bool:
+    """Whether its body ends the loop, or fills the variable that its test wants empty."""
+    last = node.body[-1]
+    if isinstance(last, tree.Assign):
+        return f"{last.targets[0].text} is None" in node.test.text
+    return isinstance(last, tree.Return) or (isinstance(last, tree.Jump) and last.kind == "break")
 
 
 def _with(flow: Flow, node: tree.With) -> None:
@@ -143,8 +146,11 @@ def _with(flow: Flow, node: tree.With) -> None:
         if item.target:
             assign(flow, item.target, value)
     changed = before != (dynamo.chosen, dynamo.config)
+    expects = any(_EXPECTS.search(item.manager.text) for item in node.items)
     flow.protected += swallows
+    flow.excused += expects
     flow.execute(node.body)
+    flow.excused -= expects
     flow.protected -= swallows
     if changed:
         dynamo.chosen, dynamo.config = before

@@ -145,7 +145,9 @@ def _replays(case: Case) -> Iterator[tuple[Replay, list[Passed]]]:
     for replay in capture.replays:
         if replay.conditional and capture.lengths:
             continue  # the caller goes by how many inputs there are
-        passed = arguments.identify(case.flow, capture, case.parameters, replay.arguments)
+        passed = arguments.identify(
+            case.flow, capture, case.parameters, replay.arguments, case.weights
+        )
         if passed is not None:
             yield replay, passed
 

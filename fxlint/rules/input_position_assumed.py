@@ -146,7 +146,7 @@ def _fault(case: Case, pick: Pick, layout: Layout) -> Fault | None:
     lengths = case.capture.lengths
     if lengths and pick.form != "length" and len(layout.slots) not in lengths:
         return None  # the backend has tested the number of inputs, and does not get here
-    if case.capture.screened and any(slot.kind == "size" for slot in layout.slots):
+    if case.screened and any(slot.kind == "size" for slot in layout.slots):
         return None
     if pick.bound:
         return _split(pick.bound, slots, layout, pick.form == "zip")

@@ -49,7 +49,9 @@ from fxlint.rules.verdict import report
 
 def check(case: Case) -> Iterator[Finding]:
     capture = case.capture
-    for node in () if capture.outputs_rewritten else capture.unwrapped:
+    if capture.outputs_rewritten or capture.lowered:  # AOTAutograd wraps a bare output again
+        return
+    for node in capture.unwrapped:
         yield report(
             "FXL107",
             node,
