@@ -256,6 +256,8 @@ def method(t: Trace, holder: Seq | Map, name: str, call: Call) -> Value:
     if name in ("append", "add", "extend", "insert", "update", "__setitem__", "setdefault"):
         for value in call.values if holder in t.outside else ():
             t.escape(value, call.node)
+    if isinstance(holder, Seq) and holder.starred and name not in ("index", "count"):
+        t.unsupported("changing a starred list", call.node)
     construct = f"{facts.type_name(holder)}.{name}"
     t.unsupported(f"{construct} with keywords" if call.keywords else construct, call.node)
     if isinstance(holder, Map):

@@ -222,6 +222,8 @@ def _inferred(t: Trace, target: Target, param: tree.Parameter, verdicts: Verdict
         and not param.default
     ):
         return _dynamic_number(param.name, None, param.annotation.text == "float")
+    if param.name in target.tensors and annotation.kind != "tensor":
+        return Tensor()
     if not kinds.may_be_tensor(param, annotation):
         return parameters.unseen(t, param, target.module)
     kind, optional = verdicts[param.name] if verdicts is not None else ("assumed", False)

@@ -11,6 +11,7 @@ from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
 from fxlint.dynamo.odds import EVEN, LIKELY, UNLIKELY
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour
+from fxlint.dynamo.stand_ins import is_stand_in
 from fxlint.dynamo.trace import Trace
 from fxlint.dynamo.values import (
     ABSENT,
@@ -89,7 +90,10 @@ def ask(t: Trace, value: Value, key: Hashable, node: tree.Node, chance: float = 
     if not isinstance(value, (Opaque, Tensor, Map)):
         return unknown(t, node, chance)
     if key not in value.facts:
-        value.facts[key] = unknown(t, node, chance)
+        if key == "truth" and is_stand_in(node) and (name := getattr(value, "name", "")):
+            value.facts[key] = t.conditions.new(chance, name, f"not {name}")
+        else:
+            value.facts[key] = unknown(t, node, chance)
     found: Condition = value.facts[key]
     return found
 

@@ -75,10 +75,8 @@ class Inputs(Recorder):
 
     def _use(self, value: Value, node: tree.Node, cause: Cause) -> None:
         if isinstance(value, Tensor) and value in self.views:
-            operands = self.views[value].operands
-            if self.pc == ALWAYS and self.releases == EVERY_RELEASE and not self.buffering:
-                del self.views[value]
-            self.use(operands, node)
+            if self.is_open(value):
+                self.use(self.views[value].operands, node)
         elif isinstance(value, (Tensor, Opaque)) and value.slot:
             self.realize(value, cause, node)
             if self.conditions.without(self.pc, value.slot.used):
@@ -90,8 +88,16 @@ class Inputs(Recorder):
         """The result of a subscript, whose operands count as used only once it is."""
         self.realize_all(operands, Cause.OPERAND, node)
         result = Tensor()
-        if not self.quiet and any(map(self.is_open, tensors_in(operands))):
-            self.views[result] = View(operands, self.statement, len(self.events))
+        inputs = [
+            each
+            for tensor in tensors_in(operands)
+            for each in (self.views[tensor].inputs if tensor in self.views else [tensor])
+            if self.is_open(each)
+        ]
+        if inputs and not self.quiet:
+            self.views[result] = View(
+                operands, [*dict.fromkeys(inputs)], self.statement, len(self.events)
+            )
         return result
 
     def keep(self, value: Value, node: tree.Node) -> None:
@@ -107,7 +113,7 @@ class Inputs(Recorder):
             self.side_effects = self.conditions.either(self.side_effects, self.pc)
             self.keep(value, node)
 
-    def hand_back(self, values: list[Value], node: tree.Node) -> None:
+    def hand_back(self, values: list[Value], node: tree.Node) -> Value:
         """Where all that a graph ends with are tensors, even an untouched input is its output."""
         outer, conditions = self.pc, self.conditions
         where = conditions.without(outer, self.side_effects)
@@ -117,13 +123,14 @@ class Inputs(Recorder):
                 if not isinstance(option, Tensor):
                     where = conditions.without(where, condition)
         self.pc = where
-        self.use(values, node)
+        outputs = self.use(values, node)
         self.pc = outer
+        return outputs
 
     def is_open(self, value: Value) -> bool:
         if isinstance(value, Tensor) and value.slot:
             return self.conditions.without(self.pc, value.slot.used) != NEVER
-        return value in self.views
+        return value in self.views and any(map(self.is_open, self.views[value].inputs))
 
     def guess(
         self, values: Iterable[Value], message: str, node: tree.Node, used: bool = True
@@ -188,8 +195,9 @@ class Inputs(Recorder):
             *(v for v, made in views.items() if made.statement is self.statement),
         }
         kept = [view for view in views if view in live]
-        _, events = self.captured(lambda: self.use(kept, cut.node))
-        return [each.only_on(cut.releases) for each in events]
+        # What the call that breaks did with them is lost, so their uses are recorded afresh.
+        slots = [each.slot for view in kept for each in views[view].inputs if each.slot]
+        return [replace(cut, kind=Kind.USE, slot=slot) for slot in slots]
 
 
 def tensors_in(values: Iterable[Value], depth: int = 0) -> Iterator[Tensor]:

@@ -143,6 +143,7 @@ def unpack(t: Trace, value: Value, count: int, star: int | None, node: tree.Node
             if star is not None and len(values) >= count - 1:
                 end = len(values) - (count - star - 1)
                 rest = sequence("list", values[star:end])
+                rest.starred = True
                 rest.open, values = seq.open, [*values[:star], rest, *values[end:]]
             if len(values) == count:
                 rows.append((where, values))

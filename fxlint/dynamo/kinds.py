@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -23,15 +24,18 @@ _NOT_TENSOR_NAME = re.compile(
     r"|length|rate|ratio|prob|dropout|decay|momentum|name|mode|type|fn|func|layer|module|model"
     r"|generator|steps?|count|heads|stride|padding|dilation|groups|factor|margin"
     r"|reduction|ctx|self|cls|channels|chs|dir|path|file|optimizer|kwargs|dict)|(?:num|n|is|use|has|return|output|do)_.*"
-    r"|n|p|scaling|training"
+    r"|n|scaling|training"
 )
 _EITHER_NAME = re.compile(
-    r"alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|temperature|temp|tol|threshold"
+    r"alpha|beta\d?|gamma|tau|lam(?:bda)?_?|scale|temperature|temp|tol|threshold|p"
 )
 _TENSOR_NAME = re.compile(
     r"(?:.*_)?(?:masks?|ids|labels?|indices|index|bias|weights?|targets?|logits|states?|tensor"
     r"|embeds?|embeddings?|emb|temb|context|cond|residual|positions|tokens|cos|sin|freqs|input|image)|[xyqkv]"
 )
+
+# Beside its partner, such a name is a tensor's.
+_PARTNERS = {"p": "q", "scale": "shift", "gamma": "beta", "beta": "gamma"}
 
 Kind = Literal["tensor", "assumed", "doubtful", "other"]
 
@@ -132,9 +136,9 @@ def is_named_otherwise(name: str) -> bool:
     return bool(_NOT_TENSOR_NAME.fullmatch(name)) and not _TENSOR_NAME.fullmatch(name)
 
 
-def judge(param: tree.Parameter, evidence: set[str]) -> Kind:
+def judge(param: tree.Parameter, evidence: set[str], siblings: Collection[str]) -> Kind:
     name = param.name.lower()
-    named_tensor = _TENSOR_NAME.fullmatch(name)
+    named_tensor = _TENSOR_NAME.fullmatch(name) or _PARTNERS.get(name, "") in siblings
     named_otherwise = is_named_otherwise(name)
     if "tensor" in evidence:
         return "other" if "other" in evidence and named_otherwise else "tensor"

@@ -71,6 +71,7 @@ def unseen(t: Trace, param: tree.Parameter, module: Module, not_tensor: bool = F
     if annotation.kind == "number" or (constant and not is_none):
         kind = "object" if is_none or annotation.optional else "number"
     result = Opaque(kind, constant, given=True, defaults=_class_named(t, annotation, module))
+    result.name = param.name
     if not is_none and not annotation.optional and (default or annotation.kind != "unknown"):
         result.facts["none"] = 0
     return result

@@ -28,6 +28,7 @@ _MAX_ITEMS = 24
 
 class View(NamedTuple):
     operands: list[Value]
+    inputs: list[Tensor]  # those among them, at any depth, that were not used yet
     statement: Node  # of the entry function
     events: int  # how many came before it
 

@@ -106,7 +106,7 @@ class Predictor:
         evidence = {s.name: s.evidence for s in trace.passed if s.evidence is not None}
         params = {param.name: param for param in target.parameters}
         verdicts = {
-            name: (kinds.judge(params[name], seen), "optional" in seen)
+            name: (kinds.judge(params[name], seen, evidence), "optional" in seen)
             for name, seen in evidence.items()
         }
         # The first trace stands if it took nothing for what it is not.

@@ -78,6 +78,7 @@ UNSUPPORTED = {
     "torch.backends.cuda.sdp_kernel": _until("2.5"),
     "torch.nn.attention.sdpa_kernel": _until("2.5"),
     "a caught KeyError": _until("2.5"),
+    "changing a starred list": _until("2.8"),
     "list.reverse": _until("2.3"),
     "list.__delitem__": _until("2.8"),
     "dict.setdefault": _until("2.4"),

@@ -41,6 +41,7 @@ class Recorder(Paths, ABC):
         self.statement: tree.Node = entry
         self.statement_events = 0  # how many came before that statement
         self.anchor: int | None = None  # how many came before its present call
+        self.backing_up: list[Event] = []  # what ending the graph before its `try` would add
         self.loop: tree.For | tree.While | None = None
         self.unresumable = 0  # the releases on which a break here has Dynamo give up the function
 
@@ -150,7 +151,11 @@ class Recorder(Paths, ABC):
         if event.releases == EVERY_RELEASE:
             self.broken = self.conditions.either(self.broken, event.when)
         at = len(self.events) if self.anchor is None else self.anchor
-        inserted = [*self._kept_views(event, at), event]
+        outputs = [
+            replace(each, when=self.conditions.both(each.when, event.when)).only_on(event.releases)
+            for each in self.backing_up
+        ]
+        inserted = [*self._kept_views(event, at), *outputs, event]
         if given_up := event.releases & (self.unresumable | self._stuck_in_loop()):
             message = f"{event.message} where Dynamo cannot resume, so no graph is captured"
             inserted.insert(0, replace(event, message=message, releases=given_up, total=True))

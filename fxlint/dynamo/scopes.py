@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
-from fxlint.dynamo.values import Func, Item, Options, Value
+from fxlint.dynamo.values import Choice, Func, Item, Options, Value
 from fxlint.names.modules import Module
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece
@@ -66,11 +66,14 @@ class Frame:
 
     def changed(self, names: Collection[str]) -> list[Value]:
         """The values of those variables that do not just hold the parameter of their own name."""
-        return [
-            value
-            for name, value in self.variables.items()
-            if name in names and value is not self.arguments.get(name)
-        ]
+        values: list[Value] = []
+        for name, value in self.variables.items():
+            given = self.arguments.get(name)
+            if name in names and isinstance(value, Choice) and value is not given:
+                values.append(Choice([each for each in value.options if each[1] is not given]))
+            elif name in names and value is not given:
+                values.append(value)
+        return values
 
 
 def target_names(target: tree.Expr | None) -> list[str]:

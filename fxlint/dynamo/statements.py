@@ -292,8 +292,14 @@ def _try(t: Trace, node: tree.Try) -> None:
     conditions = t.conditions
     raised, t.raised = t.raised, NEVER
     t.catching += bool(node.handlers)
+    outer = t.backing_up
+    if t.frame is t.entry_frame and t.anchor is None and not t.loop:
+        live = t.frame.changed(t.frame.named_from(node.piece, node.start))
+        with t.on(Behaviour.LOCALS_ARE_OUTPUTS.mask):
+            _, t.backing_up = t.captured(lambda: t.hand_back(live, node))
     with t.operation():  # Dynamo cannot resume inside it
         execute(t, node.body)
+    t.backing_up = outer
     t.catching -= bool(node.handlers)
     caught = t.raised if node.handlers else NEVER
     t.raised = conditions.either(raised, conditions.without(t.raised, caught))

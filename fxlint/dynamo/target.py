@@ -19,6 +19,7 @@ class Target:
     owner: Defined | tree.Class | None = None
     construction: tree.Call | None = None  # the call that makes `self`, where it is visible
     outer_decorators: int = 0  # how many wrap it outside Dynamo, down to the one that compiles it
+    tensors: frozenset[str] = frozenset()  # the parameters that a visible call gives a tensor
 
     @property
     def parameters(self) -> list[tree.Parameter]:

@@ -136,7 +136,7 @@ def _scan(t: Trace, values: list[Value], backwards: bool, node: tree.Node) -> No
         if isinstance(value, Choice):
             options = [(conditions.both(t.pc, c), v) for c, v in value.options]
             (queue.extend if backwards else queue.extendleft)(options)
-        elif isinstance(value, Seq) and value.kind == "list":
+        elif isinstance(value, Seq) and value.kind == "list" and not (value.starred and backwards):
             inside = value.items
         elif isinstance(value, Map):
             inside = [(ALWAYS, each) for each in value.items.values()]

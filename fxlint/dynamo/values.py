@@ -62,6 +62,7 @@ class Opaque(Value):
     # A "number" or "shape" is never None; an "object" may be, but is no tensor.
     kind: Literal["any", "object", "number", "shape"] = "any"
     usual: Const | None = None  # its default, which makes some answers likelier
+    name: str = ""  # of the parameter that it stands for
     role: str = ""  # what it tells of a tensor: rank, size, shape, dtype or device
     given: bool = False  # it comes from the model or an argument, not from code we cannot read
     path: Slot | None = None  # the input that it would be, should it turn out to be a tensor
@@ -93,6 +94,7 @@ class Seq(Value):
     items: Options  # each is present under its condition
     open: bool = False  # its length is unknown, and `items` are examples
     fields: tuple[str, ...] = ()  # of a named tuple
+    starred: bool = False  # made by `a, *rest = ...`, which some releases take for a tuple
 
 
 def sequence(kind: Literal["list", "tuple", "set"], values: list[Value]) -> Seq:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from fxlint.dynamo.prediction import Outcome, Prediction
+from fxlint.dynamo.profiles import describe_releases
 from fxlint.dynamo.target import Target
 from fxlint.findings import Finding, Order, Related, Risk, Subject
 from fxlint.project.site import CompileSite
@@ -88,6 +89,13 @@ def listing(names: Iterable[str]) -> str:
 
 def series(words: list[str]) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def on_releases(releases: list[str], clause: str) -> str:
+    """A sentence such as "torch 2.3 and 2.9-2.16 keep ...", from a clause that says "keeps"."""
+    runs = describe_releases(releases).split(", ")
+    clause = re.sub(r"^(pass)es|^(keep)s", r"\1\2", clause) if len(runs) > 1 else clause
+    return f"torch {series(runs)} {clause}"
 
 
 def conditions(when: Iterable[str], declared: tuple[str, ...]) -> str:

@@ -40,10 +40,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fxlint.dynamo.prediction import Outcome
-from fxlint.dynamo.profiles import describe_releases
 from fxlint.findings import Finding, Related
 from fxlint.rules.base import Context
-from fxlint.rules.compiled import Compiled, conditions, listing, orders, series
+from fxlint.rules.compiled import Compiled, conditions, listing, on_releases, orders, series
 from fxlint.rules.export import export_advice
 
 _MAX_NAMED = 3
@@ -64,7 +63,7 @@ def check(context: Context, compiled: Compiled) -> Iterator[Finding]:
         return
     message = f"the graph of {compiled.title} {series(_faults(shown))}"
     finding = compiled.finding("FXL004", message, declared)
-    notes = [f"torch {describe_releases(names)} {text}" for text, names in groups.items()]
+    notes = [on_releases(names, text) for text, names in groups.items()]
     yield replace(
         finding,
         notes=(*notes, *([f"not sure: {shown.doubt}"] if shown.doubt else [])),

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from fxlint.dynamo.prediction import Cause, Effort, Input, Outcome, Prediction
-from fxlint.dynamo.profiles import describe_releases
 from fxlint.findings import Finding, Fix, Related
 from fxlint.rules.base import Context
-from fxlint.rules.compiled import Compiled, conditions, listing, orders, series
+from fxlint.rules.compiled import Compiled, conditions, listing, on_releases, orders, series
 from fxlint.rules.export import export_advice
 from fxlint.rules.pin import pin_fix
 from fxlint.rules.wrap import wrap_fix
@@ -36,6 +35,12 @@ def check(context: Context, compiled: Compiled) -> Finding | None:
     mover, overtaken = alias or _moves(mismatches[-1])[0]
     sure = any(map(_is_proven, mismatches))
     common = [when for when in mismatches[0].when if all(when in o.when for o in mismatches)]
+    # A condition goes in the message only if the fault needs it, and not just this one order.
+    faulty = [
+        o for r, each in predictions.items() if shown[r] for o in each.outcomes if o.reordered
+    ]
+    always = all(o.reordered for r, each in predictions.items() if shown[r] for o in each.outcomes)
+    common = [when for when in common if not always and not _is_contradicted(when, common, faulty)]
     graph = f"the graph of {compiled.title}"
     if alias:
         code, verb = "FXL002", "moves" if sure else "may move"
@@ -102,6 +107,13 @@ def _moves(outcome: Outcome) -> list[tuple[Input, str]]:
     return moves
 
 
+def _is_contradicted(condition: str, others: list[str], outcomes: list[Outcome]) -> bool:
+    """Whether leaving out an optional tensor is a condition that passing it would meet as well."""
+    passed = condition.replace(" is None", " is not None")
+    rest = {*others, passed} - {condition}
+    return passed != condition and any(passed in o.when and rest >= set(o.when) for o in outcomes)
+
+
 def _is_proven(outcome: Outcome) -> bool:
     proven = outcome.placed[: outcome.proven]
     return any(mover in proven for mover, _ in _moves(outcome))
@@ -136,7 +148,7 @@ def _notes(
             rest = conditions((when for when in outcome.when if when not in common), first.declared)
             text = f"passes {listing(outcome.order)}{rest}"
         groups.setdefault(text, []).append(release)
-    notes = [f"torch {describe_releases(releases)} {text}" for text, releases in groups.items()]
+    notes = [on_releases(releases, text) for text, releases in groups.items()]
     mismatches = [outcome for outcome in shown.values() if outcome]
     if reason := next((outcome.reason for outcome in mismatches if outcome.reason), None):
         notes.append(f"not sure: {reason}")

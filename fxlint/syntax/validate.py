@@ -30,7 +30,9 @@ def validate(outline: Outline) -> None:
         ):
             detail = error.msg.removeprefix("invalid syntax").lstrip(".: ")
             message = f"invalid syntax: {detail}" if detail else "invalid syntax"
-            raise Unreadable(message, error.lineno, max(error.offset or 1, 1)) from error
+            raise Unreadable(
+                message, error.lineno, _column(outline, error.lineno, error.offset)
+            ) from error
         raise Unreadable("invalid syntax", min(line, outline.source.line_count)) from error
 
 
@@ -67,3 +69,9 @@ def _parses(outline: Outline, line: int) -> bool:
         return bool(piece and piece.statements)
     except Unreadable:
         return False
+
+
+def _column(outline: Outline, line: int, offset: int | None) -> int:
+    """Python places a bad unindent past the end of its line; we point at the line's start."""
+    text = outline.source.line(line)
+    return offset if offset and 0 < offset <= len(text) else len(text) - len(text.lstrip()) + 1

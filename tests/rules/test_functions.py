@@ -138,3 +138,9 @@ def test_the_export_advice_runs(check):
     exec(source + finding.fixes[-1].snippet, names)
     call = "(a, b, mask=mask)"
     assert torch.equal(eval(f"graph{call}", names), eval(f"f{call}", names))
+
+
+def test_a_condition_is_named_only_if_the_fault_needs_it(check):
+    source = "def f(q, k, mask=None):\n    s = q @ k.T\n    return s if mask is None else s + mask"
+    (finding,) = check(source)
+    assert finding.message.endswith("out of declared order")
