@@ -49,7 +49,7 @@ class Behaviour(Enum):
     LOCALS_ARE_OUTPUTS = "2.3", "2.7", "so is one in a variable that outlives a branch on a tensor"
     LOOPS_RESUME_TO_RETURN = "2.4", None, "a break in a loop is resumed if a `return` comes next"
     COMPREHENSIONS_RESUME = "2.11", None, "a break in an inlined comprehension is resumed"
-    FIELDS_PROBED = "2.13", "2.15", "`Pair(second=a, first=b)` places `b` too"
+    FIELDS_PROBED = "2.13", "2.13", "`Pair(second=a, first=b)` places `b` too"
     SUMS_PROBE = "2.6", None, "`sum([a, b], c)` meets `a` before `c`"
     EAGER_MAP = "2.3", "2.4", "`map` does its work when it is called"
     EAGER_GENERATORS = "2.3", "2.6", "a generator does its work when it is made"
@@ -69,23 +69,24 @@ def _until(last: str) -> int:
 UNSUPPORTED = {
     "Tensor.data_ptr": _until("2.5"),
     "Tensor.requires_grad_": _until("2.11"),
-    "Tensor.storage_offset": _until("2.15"),
+    "Tensor.storage_offset": _until("2.14"),
     "a tensor as a size": _until("2.3"),
     "a list of tensors as data": _until("2.3"),
     "hasattr of a tensor": _until("2.4"),
-    "pow of a tensor": _until("2.15"),
+    "pow of a tensor": _until("2.13"),
     "torch.vmap": _until("2.3"),
     "torch.backends.cuda.sdp_kernel": _until("2.5"),
     "torch.nn.attention.sdpa_kernel": _until("2.5"),
-    "a caught KeyError": _until("2.5"),
-    "changing a starred list": _until("2.8"),
+    "a caught KeyError": _until("2.4"),
+    "changing a starred list": _until("2.12"),
+    "attention masks of two types": Behaviour.WEIGHTS_ARE_INPUTS.mask,  # the layer warns
     "list.reverse": _until("2.3"),
     "list.__delitem__": _until("2.8"),
     "dict.setdefault": _until("2.4"),
     "dict.update with keywords": _until("2.5"),
     "builtins.filter": _until("2.4"),
     "copy.copy": _until("2.15"),
-    "random.random": _until("2.15"),
+    "random.random": _until("2.13"),
     "contextlib.contextmanager": _until("2.6"),
 }
 

@@ -295,8 +295,7 @@ def _try(t: Trace, node: tree.Try) -> None:
     outer = t.backing_up
     if t.frame is t.entry_frame and t.anchor is None and not t.loop:
         live = t.frame.changed(t.frame.named_from(node.piece, node.start))
-        with t.on(Behaviour.LOCALS_ARE_OUTPUTS.mask):
-            _, t.backing_up = t.captured(lambda: t.hand_back(live, node))
+        _, t.backing_up = t.captured(lambda: t.hand_back(live, node))
     with t.operation():  # Dynamo cannot resume inside it
         execute(t, node.body)
     t.backing_up = outer

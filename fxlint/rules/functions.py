@@ -109,7 +109,9 @@ def _ways(context: Context, name: str, candidate: _Candidate) -> Iterator[Compil
         if target and target.module is module:
             target = _with_owner(context, target, owner)
             if sites:
-                target = replace(target, outer_decorators=sites[0].outer_decorators)
+                tensors = frozenset(each for site in sites for each in site.tensor_arguments)
+                outer = sites[0].outer_decorators
+                target = replace(target, outer_decorators=outer, tensors=tensors)
             yield Compiled(target, tuple(sites), candidate.listed, dynamic, relied_on)
 
 
