@@ -32,7 +32,7 @@ class Passed:
     text: str
     names: frozenset[str]  # the inputs that it stands for; none if that cannot be told
     sure: bool = True
-    made: int = 0  # where it was made, as an offset
+    made: int | None = 0  # where it was made, as an offset; None if it is one of several
     alike: bool = False  # it is not the argument itself, but has its name, shape or data
 
 
@@ -110,6 +110,10 @@ def identify(
     if values is None or "**" in call.keywords:
         return None
     found = [_identify(flow.force(value), tables, parameters) for value in values]
+    found = [
+        replace(each, made=None) if len(options(value)) > 1 or values.count(value) > 1 else each
+        for each, value in zip(found, values, strict=True)
+    ]
     # A likeness that fits several arguments says nothing about any of them.
     return [
         replace(each, names=frozenset(), sure=False)

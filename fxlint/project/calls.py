@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from fxlint.project.flow import Flow
 
 MAX_DEPTH = 24
+# These make decorators that leave a function's parameters and results as they are.
+_WRAPPERS = (".no_grad", ".enable_grad", ".inference_mode", ".autocast", "functools.wraps")
 
 
 def call(flow: Flow, callee: Value, arguments: Arguments, always: bool) -> Value:
@@ -72,6 +74,8 @@ def call(flow: Flow, callee: Value, arguments: Arguments, always: bool) -> Value
             return entries.call(flow, callee.name, arguments) or library.call(
                 flow, callee.name, arguments
             )
+        case Opaque(maker=str() as maker) if maker.endswith(_WRAPPERS) and arguments.positional:
+            return element(arguments.positional[0])
         case Opaque() if callee.compute or callee.computed:
             if always or flow.curious or callee.computed or _matter(arguments):
                 forced = flow.force(callee)

@@ -62,12 +62,15 @@ class Capture:
     tensor_uses: dict[object, tree.Node] = field(default_factory=dict)  # each loop's first
     name_tests: list[tuple[tree.Node, str]] = field(default_factory=list)
     frozen: list[tuple[tree.Node, Item]] = field(default_factory=list)
+    reruns: list[tuple[tree.Node, Item]] = field(default_factory=list)  # on the examples alone
     unwrapped: list[tree.Node] = field(default_factory=list)
     replays: list[Replay] = field(default_factory=list)
     counted: list[Value] = field(default_factory=list)  # unknown results whose length is asked
 
     finished: bool = False  # the backend and its callable have run
     kept: bool = False  # the graph was stored somewhere
+    fed: bool = False  # it is called with run-time inputs, so a rerun is a warm-up or a check
+    chained: bool = False  # a loop feeds each graph's outputs to the next
     screened: bool = False  # the backend tests all the inputs' types at once
     lengths: set[int] = field(default_factory=set)  # input counts that the backend tests for
     refreshed: bool = False  # example weights are compared with, or overwritten by, real ones

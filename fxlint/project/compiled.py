@@ -11,9 +11,12 @@ from fxlint.names.resolve import Defined
 from fxlint.project.site import CompileSite
 from fxlint.project.values import Arguments, Function, Instance, Value
 from fxlint.syntax import tree
+from fxlint.syntax.source import Unreadable
 
 if TYPE_CHECKING:
     from fxlint.project.capture import Capture
+
+_POSITIONAL = ("positional-only", "plain")
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,22 @@ class Compiled:
             order_relied_on,
             *_wrapping(backend),
             self.function.outer_decorators,
+            self._tensor_arguments(),
         )
+
+    def _tensor_arguments(self) -> tuple[str, ...]:
+        try:
+            target = self.target if self.calls else None
+        except Unreadable:
+            return ()
+        named = [p.name for p in target.parameters if p.kind in _POSITIONAL] if target else []
+        passed = (
+            pair
+            for call in self.calls
+            for pair in [*zip(named, call.positional, strict=False), *call.keywords.items()]
+        )
+        # Only what a factory made is certain: another call may return a tuple, or a number.
+        return tuple(sorted({name for name, value in passed if getattr(value, "shape", None)}))
 
 
 def _wrapping(backend: Backend) -> tuple[Span | None, Span | None]:

@@ -79,7 +79,7 @@ def decide(
     if known is not None:
         (yes if known else no)()
         return
-    condition = as_test(condition)
+    condition = _label_test(flow, condition) or as_test(condition)
 
     def arm(holds: bool) -> None:
         flow.assume(condition, holds)
@@ -92,6 +92,13 @@ def decide(
             inputs.screen(condition, holds)
         elif isinstance(condition, Count) and exit == "raise":
             positions.require_length(condition, holds)
+
+
+def _label_test(flow: Flow, value: Value) -> Test | None:
+    """In a loop over the inputs, one of several constants may be a label of the input's type."""
+    capture = flow.loops[-1].over if flow.loops else None
+    labels = isinstance(value, Either) and all(isinstance(each, Const) for each in value.options)
+    return inputs.trusted(Item(capture, "example")) if capture and labels else None
 
 
 def as_test(value: Value) -> Value:
@@ -147,6 +154,10 @@ def boolean(flow: Flow, op: str, operands: list[tree.Expr]) -> Value:
 def compare(flow: Flow, node: tree.Node, left: Value, op: str, right: Value) -> Value:
     if op in _OPPOSITES:
         return negate(compare(flow, node, left, _OPPOSITES[op], right))
+    if isinstance(right, Seq) and right.uniform and isinstance(right.uniform.value, Field):
+        # A constant is looked for among the words of a name.
+        words = isinstance(left, Const) and not right.uniform.over
+        right = right.uniform.value if words else right
     for mine, other in ((left, right), (right, left)):
         if isinstance(mine, (Item, Field)):
             return inputs.compare(node, mine, op, other, mine is left)
@@ -165,13 +176,15 @@ def compare(flow: Flow, node: tree.Node, left: Value, op: str, right: Value) -> 
     present = (*_OBJECTS, Instance, Seq, Table, External)
     if right == NONE and (isinstance(left, present) or getattr(left, "tensor", False)):
         return Const(False)
-    return Opaque(node)
+    return _label_test(flow, left) or Opaque(node)
 
 
 def arithmetic(flow: Flow, node: tree.Node, op: str, left: Value, right: Value) -> Value:
     match left, right:
         case (Const(int() as a), Const(int() as b)) if op in _ARITHMETIC:
             return Const(_ARITHMETIC[op](a, b))
+        case (Const(int() as a), Const(int() as b)) if op == "*" and abs(a * b) < 2**32:
+            return Const(a * b)
         case (Const(str() as a), Const(str() as b)) if op == "+" and len(a) < 200:
             return Const(a + b)
         case (Seq() as a, Seq() as b) if op == "+":

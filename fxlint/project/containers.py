@@ -14,6 +14,7 @@ from fxlint.project.values import (
     Class,
     Const,
     Either,
+    Function,
     Instance,
     Many,
     Opaque,
@@ -199,6 +200,8 @@ def _which(value: Value, which: str, otherwise: Value | None = None) -> Value:
 def _entry(flow: Flow, table: Table, key: Value) -> Value | None:
     if isinstance(key, Const) and key.value in table.entries:
         return table.entries[key.value]
+    if isinstance(key, Field) and any(isinstance(v, Function) for v in table.entries.values()):
+        return Opaque()  # each of these handlers serves only some inputs
     rest = [pair.items for pair in map(element, table.rest.items) if isinstance(pair, Seq)]
     if same := [element(value) for known, value in rest if known == key]:
         return same[-1]

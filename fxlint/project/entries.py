@@ -11,6 +11,7 @@ from fxlint.project.compiled import Backend, Compiled
 from fxlint.project.values import (
     NONE,
     Arguments,
+    Class,
     Const,
     Function,
     Instance,
@@ -101,6 +102,8 @@ def _configure(flow: Flow, name: str, arguments: Arguments) -> Value | None:
             dynamo.epoch += 1
         case "mark_dynamic" | "maybe_mark_dynamic" | "mark_unbacked" if first:
             dynamo.marked_dynamic.append(first)
+        case "mark_static" if isinstance(first, Opaque):
+            first.shape = ()  # none of its sizes can become an input
         case _:
             return None
     return Opaque(node)
@@ -170,6 +173,10 @@ def compile_value(flow: Flow, model: Value, settings: Arguments) -> Value:
 
 def _compiled(flow: Flow, model: Value, backend: Backend, settings: Arguments) -> Value:
     if isinstance(model, Graph):
+        return model
+    if isinstance(model, Class):  # every instance's call is compiled
+        if forward := attributes.member(flow, model, "forward"):
+            model.attributes["forward"] = _compiled(flow, forward, backend, settings)
         return model
     if isinstance(model, Compiled) and model.original:
         model = model.original

@@ -72,6 +72,7 @@ class Dynamo:
     marked_dynamic: list[Value] = field(default_factory=list)
     eager_calls: list[tuple[Function, Arguments]] = field(default_factory=list)
     epoch: int = 0
+    thrown: Value | None = None  # an exception that carries a graph out of its backend
     compiling: Capture | None = None  # the graph whose backend is running
     running: Capture | None = None  # the graph whose compiled callable is running
 

@@ -12,6 +12,7 @@ from fxlint.project.capture import (
     NODES,
     OPERATIONS,
     Body,
+    Capture,
     Field,
     Graph,
     Item,
@@ -107,7 +108,7 @@ def call(flow: Flow, graph: Graph, arguments: Arguments) -> Value:
             inputs.use(each)
     positions.require_exactly(arguments.positional)
     if flow.dynamo.running:
-        capture.frozen += [(arguments.node, item) for item in _stale(given, items)]
+        _note_weights(capture, arguments, items)
     if not items and not flow.excused:
         capture.replays.append(Replay(graph, arguments, flow.depth > len(flow.loops)))
     return Outputs(capture)
@@ -117,11 +118,14 @@ def _is_runtime(value: Value) -> bool:
     return isinstance(value, Item) and value.role == "runtime"
 
 
-def _stale(given: list[Value], items: list[Item]) -> list[Item]:
-    """The example inputs that stand in for this call's own weights."""
+def _note_weights(capture: Capture, arguments: Arguments, items: list[Item]) -> None:
+    """Note the example inputs that stand in for this call's own weights."""
+    node = arguments.node
     if any(map(_is_runtime, items)):
-        return inputs.example_weights(given)
-    return [item for item in items if item.role == "example" and "weight" in item.kinds]
+        capture.fed = True
+        capture.frozen += [(node, item) for item in inputs.example_weights(arguments.values())]
+    else:
+        capture.reruns += [(node, i) for i in items if i.role == "example" and "weight" in i.kinds]
 
 
 def _is_thunk(value: Value) -> bool:

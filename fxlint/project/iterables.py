@@ -229,12 +229,12 @@ def _filter(flow: Flow, arguments: Arguments) -> Value:
 
     def turn(value: Value) -> None:
         passes = flow.call(predicate, Arguments(arguments.node, [value]))
-        conditions.decide(
-            flow,
-            passes,
-            lambda: containers.extend(flow, result, [flow.narrowed(value)]),
-            lambda: None,
-        )
+        conditions.decide(flow, passes, lambda: keep(value), lambda: None)
+
+    def keep(value: Value) -> None:
+        if isinstance(value, Seq) and value.exact:  # a pair from `zip` or `enumerate`
+            value = Seq([flow.narrowed(each) for each in value.exact])
+        containers.extend(flow, result, [flow.narrowed(value)])
 
     flow.each(containers.items(flow, arguments.get(1) or NONE), turn)
     return result

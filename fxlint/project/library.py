@@ -16,7 +16,6 @@ from fxlint.project import (
     settings,
 )
 from fxlint.project.capture import (
-    INPUTS,
     Body,
     Field,
     Graph,
@@ -104,7 +103,7 @@ def _torch(flow: Flow, name: str, arguments: Arguments) -> Value | None:
 
 
 def _shape(factory: str, arguments: Arguments) -> tuple[object, ...] | None:
-    given = [element(each) for each in arguments.positional]
+    given = [*map(element, arguments.positional), *filter(None, [arguments.get(None, "size")])]
     if factory == "tensor" and given and isinstance(given[0], Seq):
         return (len(given[0].items),)
     sequences = [each for each in given if isinstance(each, Seq)]
@@ -161,6 +160,10 @@ def _isinstance(flow: Flow, arguments: Arguments) -> Value:
     for each in options(value):
         if isinstance(each, Output):  # the code asks whether it has a bare tensor, to wrap it
             each.capture.outputs_rewritten = True
+    if classes == External("torch.Tensor") and isinstance(value, Const):
+        return Const(False)
+    if classes == External("torch.Tensor") and isinstance(value, Opaque) and value.shape:
+        return Const(True)
     if isinstance(value, Outputs):
         names = {each.name for each in contents([classes]) if isinstance(each, External)}
         return Const(not names.isdisjoint({"builtins.tuple", "builtins.list"}))
@@ -263,10 +266,8 @@ def _cast(flow: Flow, arguments: Arguments) -> Value | None:
 
 @handles("inspect.signature", "inspect.getfullargspec")
 def _signature(flow: Flow, arguments: Arguments) -> Value | None:
-    if isinstance(graph := arguments.get(0), Graph):
-        name = Field(Item(graph.capture, "node"), "name")
-        own = Seq([Many(name, graph.capture, INPUTS)])
-        return Instance(None, attributes={"parameters": own})
+    if isinstance(arguments.get(0), Graph):
+        return None
     names = Seq([Many(Opaque(), origin="signature")])
     bind = Partial(External("<bind>"), Arguments(arguments.node, [names]))
     return Instance(None, attributes={"parameters": names, "args": names, "bind": bind})

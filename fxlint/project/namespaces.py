@@ -128,10 +128,11 @@ def definition(flow: Flow, module: Module, piece: Piece, owner: Class | None = N
     if piece.kind == "class":
         value = Class(Defined(module, piece, piece.name), scope, name)
     flow.definitions[piece] = value
-    if piece.kind == "function" and _decorators_matter(flow, piece):
+    if _decorators_matter(flow, piece):
         try:
+            node = piece.function if piece.kind == "function" else piece.statements[0]
             with flow.apart(), flow.within(scope):
-                flow.definitions[piece] = decorate(flow, value, piece.function.decorators)
+                flow.definitions[piece] = decorate(flow, value, getattr(node, "decorators", []))
         except Unreadable:
             pass
     return flow.definitions[piece]

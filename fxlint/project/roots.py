@@ -102,7 +102,8 @@ class Explorer:
         for piece in self.module.outline.walk():
             owner = piece.owner
             if piece.kind == "class":
-                header = piece.outline.code[piece.name_start + len(piece.name) : piece.body_start]
+                code, name_end = piece.outline.code, piece.name_start + len(piece.name)
+                header = code[piece.start : piece.name_start] + code[name_end : piece.body_start]
                 if words.find(header, piece.source):
                     yield piece
             elif piece.kind == "function" or (owner and piece.kind == "statement"):

@@ -22,3 +22,4 @@ class CompileSite:
     backend_span: Span | None = None  # the expression that `declared_order` would wrap
     import_at: Span | None = None  # where that file would import it, unless it does already
     outer_decorators: int = 0  # as for `Target`
+    tensor_arguments: tuple[str, ...] = ()  # parameters that a visible call passes a tensor for

@@ -21,6 +21,7 @@ from fxlint.project.values import (
     Scope,
     Seq,
     Value,
+    contents,
     element,
     join,
     options,
@@ -37,13 +38,13 @@ _SWALLOWS = re.compile(r"\b(?:AttributeError|TypeError|Exception|BaseException)\
 def execute(flow: Flow, node: tree.Stmt) -> None:
     match node:
         case tree.ExprStmt():
-            if isinstance(result := flow.evaluate(node.value), Outputs):  # a warm-up
-                capture = result.capture
-                capture.frozen = [each for each in capture.frozen if each[0] is not node.value]
+            flow.evaluate(node.value)
         case tree.Assign(value=tree.Expr() as source):
             value = flow.evaluate(source)
             for target in node.targets:
                 assign(flow, target, value)
+            if isinstance(value, (Outputs, Output)) and flow.frame.loops:
+                value.capture.chained |= not _names(source).isdisjoint(_names(*node.targets))
         case tree.AugAssign():
             _update(flow, node)
         case tree.Return():
@@ -51,6 +52,8 @@ def execute(flow: Flow, node: tree.Stmt) -> None:
             flow.frame.returned += [_returned(each, node) for each in options(value)]
             flow.frame.exit = "return"
         case tree.Raise():
+            if node.exception and flow.dynamo.compiling:
+                _throw(flow, flow.evaluate(node.exception))
             flow.frame.exit = "raise"
         case tree.Jump(kind="break" | "continue" as kind):
             flow.frame.exit = kind
@@ -82,6 +85,10 @@ def execute(flow: Flow, node: tree.Stmt) -> None:
             namespaces.store(flow, node.name.id, namespaces.decorate(flow, value, node.decorators))
         case tree.Class():
             _class(flow, node)
+
+
+def _names(*nodes: tree.Expr) -> set[str]:
+    return {each.id for each in tree.walk(*nodes) if isinstance(each, tree.Name)}
 
 
 def _returned(value: Value, node: tree.Return) -> Value:
@@ -156,6 +163,12 @@ def _with(flow: Flow, node: tree.With) -> None:
         dynamo.chosen, dynamo.config = before
 
 
+def _throw(flow: Flow, error: Value) -> None:
+    """A backend may hand its graph out in an exception, which Dynamo may wrap in another."""
+    if isinstance(error, Instance) and any(isinstance(v, Graph) for v in contents([error])):
+        error.attributes["inner_exception"] = flow.dynamo.thrown = error
+
+
 def _try(flow: Flow, node: tree.Try) -> None:
     swallows = any(
         (handler.type is None or _SWALLOWS.search(handler.type.text))
@@ -177,6 +190,11 @@ def _try(flow: Flow, node: tree.Try) -> None:
     for handler in node.handlers:
         flow.branch(partial(handle, handler), lambda: None)
     attempt()
+    if node.handlers and not flow.dynamo.compiling and (error := flow.dynamo.thrown):
+        handler, flow.dynamo.thrown, flow.frame.exit = node.handlers[0], None, None
+        if handler.target:
+            assign(flow, handler.target, error)
+        flow.execute(handler.body)
     exit, flow.frame.exit = flow.frame.exit, None
     flow.execute(node.final)
     flow.frame.exit = flow.frame.exit or (None if exit == "raise" and node.handlers else exit)
@@ -231,7 +249,7 @@ def _class(flow: Flow, node: tree.Class) -> None:
                 cls.attributes[statement.name.id] = decorated
             else:
                 flow.execute([statement])
-    namespaces.store(flow, node.name.id, cls)
+    namespaces.store(flow, node.name.id, namespaces.decorate(flow, cls, node.decorators))
 
 
 def assign(flow: Flow, target: tree.Expr, value: Value) -> None:

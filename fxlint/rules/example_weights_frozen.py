@@ -74,13 +74,15 @@ _UPDATES = re.compile(r"load_state_dict\(|\.step\(|\.(?:add|sub|mul|copy|zero|fi
 
 def check(case: Case) -> Iterator[Finding]:
     capture = case.capture
-    if not capture.frozen or capture.refreshed:
+    frozen = capture.frozen or ([] if capture.fed else capture.reruns)
+    if not frozen or capture.refreshed:
         return
     releases = [each for each in case.releases if _has_weights(case, each)]
-    node, item = capture.frozen[0]
+    node, item = frozen[0]
     shared = _shared(case)
     stale = item.copied and _UPDATES.search(case.compiled.node.piece.outline.code)
-    unseen = case.open or not case.layouts or any(each.repeated for each in case.peers)
+    looped = any((each.instance or each).repeated for each in case.peers)
+    unseen = case.open or not case.layouts or looped
     if not releases or not (shared or stale or unseen):
         return
     yield report(

@@ -154,9 +154,21 @@ def _replays(case: Case) -> Iterator[tuple[Replay, list[Passed]]]:
 
 def _fault(case: Case, replay: Replay, passed: list[Passed], layout: Layout) -> Fault | None:
     fault = _mismatch(case, replay, passed, layout)
+    if fault and replay.conditional and _has_alternative(case, replay, layout):
+        return None
     if fault and (node := case.capture.handed_over):
         return replace(fault, guess=f"the call on line {node.span.line} may change the graph")
     return fault
+
+
+def _has_alternative(case: Case, replay: Replay, layout: Layout) -> bool:
+    """Whether a test that we cannot read chooses between this call and one that fits."""
+    return any(
+        other.conditional
+        and other.arguments.node.piece is replay.arguments.node.piece
+        and not _mismatch(case, other, passed, layout)
+        for other, passed in _replays(case)
+    )
 
 
 def _mismatch(case: Case, replay: Replay, passed: list[Passed], layout: Layout) -> Fault | None:
@@ -166,7 +178,7 @@ def _mismatch(case: Case, replay: Replay, passed: list[Passed], layout: Layout) 
         original = all(each.names for each in passed)
         if which != "first" and not original:
             return None
-        if which != "first" or len(pieces) == 1:
+        if which != "first" or (len(pieces) == 1 and not case.capture.chained):
             part = "the first" if which == "first" else "a later"
             text = f"this graph is only {part} part of the function, because of a graph break"
             return Fault(text, layout.doubt)
@@ -192,10 +204,11 @@ def _assumed(passed: list[Passed], layout: Layout) -> list[str]:
     taken = {name for each in passed for name in each.names}
     complete = len(passed) == len(layout.declared)
     free = [n for n in layout.declared if n not in taken and (complete or n in layout.names)]
-    unknown = sorted((each.made, index) for index, each in enumerate(passed) if not each.names)
-    guessed = {index: name for (_, index), name in zip(unknown, free, strict=False)}
-    if len(free) != len(unknown):
-        guessed = {}
+    unknown = [index for index, each in enumerate(passed) if not each.names]
+    made = sorted((at, index) for index in unknown if (at := passed[index].made) is not None)
+    guessed = {}
+    if len(free) == len(unknown) == len(made):
+        guessed = {index: name for (_, index), name in zip(made, free, strict=True)}
     return [min(each.names, default=guessed.get(index, "")) for index, each in enumerate(passed)]
 
 

@@ -92,6 +92,11 @@ ONE_FILE = [
         {("A.m", "mine", "custom")},
     ),
     ("torch.compile(Net(), backend=mine)", NET),
+    ("torch.compile(torch.no_grad()(f), backend=mine)", MINE),
+    (
+        "@torch.compile(backend=mine)\nclass A(torch.nn.Module):\n  def forward(self, x): return x",
+        {("A.forward", "mine", "custom")},
+    ),
     ("torch.compile(Sub().to('cpu').eval(), backend=mine)", NET),
     ("torch.compile(Net.from_pretrained('a'), backend=mine)", NET),
     ("net = Net()\nnet.compile(backend=mine)", NET),

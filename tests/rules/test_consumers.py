@@ -110,6 +110,17 @@ def test_no_fix_where_a_caller_counts_on_the_order(tmp_path):
     assert not [fix for finding in found for fix in finding.fixes if fix.edits]
 
 
+def test_a_call_shows_which_parameters_are_tensors(tmp_path):
+    (tmp_path / "run.py").write_text(
+        "import torch\n"
+        "fast = torch.compile(lambda p, q: p - q.sin(), backend=lambda gm, _: gm)\n"
+        "fast(torch.rand(3), torch.rand(3))\n"
+    )
+    assert [(f.code, f.declared) for f in fxlint.check([tmp_path]).findings] == [
+        ("FXL001", ("p", "q"))
+    ]
+
+
 def examples(folder):
     """Each example of a rule's page or of the guide, in a project of its own."""
     texts = [(code, *found) for code in CODES for found in EXAMPLE.findall(page(code))]
