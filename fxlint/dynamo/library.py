@@ -86,9 +86,6 @@ def _torch(t: Trace, name: str, given: Call) -> Value:
     last = name.rpartition(".")[2]
     if name in tables.COMPILERS:
         return given.args[0] if given.args else Native(lambda inner: inner.get(0))
-    if name == "torch.unsupported" and isinstance(construct := given.get(0), Const):
-        t.unsupported(construct.value, given.node)  # only stand-ins call this
-        return construct
     if name == "torch.is_tensor":
         return builtin_functions.is_tensor(t, given)
     if name in tables.CHECKPOINTS:

@@ -79,7 +79,6 @@ UNSUPPORTED = {
     "torch.nn.attention.sdpa_kernel": _until("2.5"),
     "a caught KeyError": _until("2.4"),
     "changing a starred list": _until("2.12"),
-    "attention masks of two types": Behaviour.WEIGHTS_ARE_INPUTS.mask,  # the layer warns
     "list.reverse": _until("2.3"),
     "list.__delitem__": _until("2.8"),
     "dict.setdefault": _until("2.4"),
