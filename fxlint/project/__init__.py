@@ -7,6 +7,7 @@ would, with stand-ins for the graph and its inputs, and notes on a `Capture` wha
     flow, values                         its state
     statements, expressions, conditions  Python's meaning, with calls, binding, attributes,
                                          namespaces, containers, iterables and library
+    torch_calls, unknown                 that of torch's functions, and of calls we cannot follow
     entries, backends, settings          Dynamo's, with registry and packaging for backends' names
     graphs, inputs, positions            what is noted on a capture
     layout, arguments                    a capture beside its predicted inputs, for the rules

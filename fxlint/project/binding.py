@@ -5,12 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from fxlint.project import (
-    attributes,
-    containers,
-    namespaces,
-    positions,
-)
+from fxlint.project import attributes, containers, namespaces, positions
 from fxlint.project.values import (
     Arguments,
     Class,

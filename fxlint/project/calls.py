@@ -14,6 +14,7 @@ from fxlint.project import (
     graphs,
     inputs,
     library,
+    unknown,
 )
 from fxlint.project.capture import Body, Field, Graph, Item, Output, Tracked
 from fxlint.project.compiled import Compiled
@@ -83,7 +84,7 @@ def call(flow: Flow, callee: Value, arguments: Arguments, always: bool) -> Value
                     return flow.call(forced, arguments, always)
             else:
                 return _put_off(flow, callee, arguments)
-    return graphs.unknown_call(flow, None, arguments)
+    return unknown.call(flow, None, arguments)
 
 
 def _either(flow: Flow, callee: Either, arguments: Arguments, always: bool) -> Value:
@@ -137,15 +138,15 @@ def _function(flow: Flow, function: Function, arguments: Arguments, always: bool
     if not (always or _matter(arguments) or _is_hot(flow, function) or _may_fetch(flow, function)):
         return _put_off(flow, function, arguments)
     if function.decorated("singledispatch"):  # the body serves only some types
-        return graphs.unknown_call(flow, None, arguments)
+        return unknown.call(flow, None, arguments)
     try:
         node = function.node
     except Unreadable:
-        return graphs.unknown_call(flow, None, arguments)
+        return unknown.call(flow, None, arguments)
     active = sum(f.function is not None and f.function.node is node for f in flow.frames)
     # Late in the budget, the outer functions matter more than the depths of one helper.
     if active > 1 or len(flow.frames) > (MAX_DEPTH if flow.steps < flow.budget // 2 else 5):
-        return graphs.unknown_call(flow, None, arguments)
+        return unknown.call(flow, None, arguments)
     return _enter(flow, function, arguments)
 
 
@@ -224,7 +225,7 @@ def _method(flow: Flow, receiver: Value, name: str, arguments: Arguments) -> Val
             return Instance(receiver, pending=attributes.open_arguments(node))
         case Opaque(maker=str() as maker) if maker.startswith("re."):
             pattern = receiver.parts.get("pattern", Opaque()).computed or NONE
-            return graphs.unknown_call(flow, f"re.{name}", arguments.after(pattern))
+            return unknown.call(flow, f"re.{name}", arguments.after(pattern))
         case Instance() | Opaque():
             return _module_method(flow, receiver, name, arguments)
     return Opaque(node)

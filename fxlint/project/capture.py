@@ -86,7 +86,6 @@ class Graph:
     capture: Capture
     # After a graph break the backend runs again, so it matters which of its graphs this is.
     which: Literal["first", "last", "later"] = "first"
-    boxed: bool = False
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,7 @@ def _which(value: Value, which: str, otherwise: Value | None = None) -> Value:
 def _entry(flow: Flow, table: Table, key: Value) -> Value | None:
     if isinstance(key, Const) and key.value in table.entries:
         return table.entries[key.value]
-    if isinstance(key, Field) and any(isinstance(v, Function) for v in table.entries.values()):
+    if isinstance(key, Field) and any(isinstance(v, Function) for v in contents([table])):
         return Opaque()  # each of these handlers serves only some inputs
     rest = [pair.items for pair in map(element, table.rest.items) if isinstance(pair, Seq)]
     if same := [element(value) for known, value in rest if known == key]:

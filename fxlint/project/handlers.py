@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from fxlint.project.values import (
-    Arguments,
-    Value,
-)
+from fxlint.project.values import Arguments, Value
 
 if TYPE_CHECKING:
     from fxlint.project.flow import Flow

@@ -264,6 +264,10 @@ def _members(value: Value) -> Many | None:
     return sequence.uniform if isinstance(sequence, Seq) else None
 
 
+def is_runtime(value: Value) -> bool:
+    return isinstance(value, Item) and value.role == "runtime"
+
+
 def example_weights(values: list[Value]) -> list[Item]:
     """The example inputs among the values that were chosen for being weights."""
     return [

@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING
 
 from fxlint.names.modules import External
 from fxlint.project import conditions, containers, inputs, positions
-from fxlint.project.capture import (
-    INPUTS,
-    SIZES,
-    Count,
-    Graph,
-    Item,
-    Test,
-)
+from fxlint.project.capture import INPUTS, SIZES, Count, Graph, Item, Test
 from fxlint.project.handlers import handles
 from fxlint.project.values import (
     NONE,

@@ -17,17 +17,7 @@ from fxlint.project.capture import (
     Pick,
     Test,
 )
-from fxlint.project.values import (
-    Const,
-    Many,
-    Opaque,
-    Seq,
-    Value,
-    constant,
-    element,
-    join,
-    options,
-)
+from fxlint.project.values import Const, Many, Opaque, Seq, Value, constant, element, join, options
 from fxlint.syntax import tree
 
 
