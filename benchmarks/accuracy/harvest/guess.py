@@ -126,16 +126,26 @@ def climb(function: Any, choices: dict[str, list[Any]]) -> dict[str, Any] | None
 
 
 def guesses(module: ModuleType, name: str, hints: Hints) -> Iterator[tuple[str, Any]]:
-    """Labelled runs: with the fewest optional tensors that work, and with the most."""
+    """Labelled runs: with the fewest optional tensors that work, and with the most.
+
+    A name such as `Model.forward+mask` asks for one run, in which those optional tensors are passed.
+    """
     torch.manual_seed(0)
+    name, exact, passed = name.partition("+")
     owner, _, attribute = name.rpartition(".")
     holders = instances(getattr(module, owner), module, hints) if owner else [module]
     for holder in itertools.islice(holders, 4):
         function = getattr(holder, attribute)
         choices = {p.name: hints(module, p) or candidates(p) for p in parameters(function)}
+        for key in filter(None, passed.split("+")):
+            given_options = [each for each in choices[key] if isinstance(each, torch.Tensor)]
+            choices[key] = given_options or tensors(key)
         arguments = climb(function, choices)
         if arguments is None:
             continue
+        if exact:
+            yield "exact", partial(function, **given(arguments))
+            return
         optional = [key for key, options in choices.items() if options[0] is ABSENT]
         for label, wanted in (("fewest", slice(1)), ("most", slice(1, None))):
             for key in reversed(optional) if label == "fewest" else optional:

@@ -138,17 +138,23 @@ def draw(workload: Workload, count: int, excluded: Sequence[str]) -> list[Call]:
 
 def search(workload: Workload, functions: Sequence[Sequence[str]]) -> list[Call]:
     """One call for each set of tensors that a listed function is seen to get."""
-    wanted = {(file, name) for file, name in functions}
+    wanted = {(file, name.partition("+")[0]) for file, name in functions}
     found: dict[tuple[str, ...], Call] = {}
 
     def runs() -> Iterator[tuple[str, Run]]:
-        own = sorted({module_name(file) for file, _ in wanted})
+        for file, name in functions:
+            if "+" in name:
+                yield from workload.guesses(module_name(file), name)
+        plain = {(file, name) for file, name in functions if "+" not in name}
+        if not plain:
+            return
+        own = sorted({module_name(file) for file, _ in plain})
         yield from workload.runs(own)
-        missing = wanted - {key[:2] for key in found}
+        missing = plain - {key[:2] for key in found}
         if folders := tuple(module_name(file).rpartition(".")[0] + "." for file, _ in missing):
             nearby = [m for m in workload.modules() if m.startswith(folders) and m not in own]
             yield from workload.runs(nearby)
-        for file, name in sorted(wanted):
+        for file, name in sorted(plain):
             yield from workload.guesses(module_name(file), name)
 
     for calls in survey(runs(), workload.site):
