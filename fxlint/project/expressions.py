@@ -87,8 +87,8 @@ def evaluate(flow: Flow, node: tree.Expr) -> Value:
 
 def _formatted(node: tree.FString, parts: list[Value]) -> Value:
     for part in parts:
-        if isinstance(part, Item) and part.kinds == SIZES:
-            inputs.use(part)
+        if isinstance(part, Item) and (part.role, part.kinds) == ("runtime", SIZES):
+            inputs.use(part)  # as in the name of a bucket
     if all(isinstance(part, Const) for part in parts):
         return Const("".join(str(constant(part)) for part in parts)[:200])
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Field) else Opaque(node)

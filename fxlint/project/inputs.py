@@ -106,7 +106,8 @@ def attribute(flow: Flow, item: Item, name: str, node: tree.Node) -> Value:
         use(item)
         return Opaque(node)
     as_tensor(flow, item, node)
-    if name in _SHARED and not (name == "dtype" and item.pick and "size" in item.kinds):
+    shared = name in _SHARED or name.startswith("new_")
+    if shared and not (name == "dtype" and item.pick and "size" in item.kinds):
         return Field(item, "shared")
     if name == "requires_grad":
         return Test(item, WEIGHTS, INPUTS - WEIGHTS)
@@ -127,6 +128,8 @@ def _node_attribute(item: Item, name: str) -> Value:
             return Field(item, name)
         case "name" | "target":
             return Field(item, "name")
+        case "next" | "prev":
+            return Item(item.capture, "node", OPERATIONS)
     return Method(item, name) if name in _REWRITES else Opaque()
 
 
@@ -248,6 +251,8 @@ def compare(node: tree.Node, mine: Item | Field, op: str, other: Value, left: bo
         return test_name(Field(item, "name"), [other], node)
     if aspect == "type":
         return instance_test(item if item.role != "node" else mine, other) or Opaque(node)
+    if other == NONE and item.pick and item.kinds == SIZES:  # it asks whether there are any
+        item.capture.screened = True
     if aspect in ("shared", "meta") or other == NONE:
         return Opaque(node)
     if item.role == "index":
