@@ -25,7 +25,7 @@ def picture(*arguments: str) -> str:
     rows = []
     for number, line in enumerate(lines):
         spans = []
-        for codes, text in re.findall(r"(?:\x1b\[([\d;]+)m)?([^\x1b]+)", line):
+        for codes, text in re.findall(r"(?:\x1b\[([\d;]+)m|^)([^\x1b]+)", line):
             styles = codes.split(";")
             colour = next((COLOURS[each] for each in styles if each in COLOURS), None)
             fill = colour or ("#909dab" if "2" in styles else "#e6edf3")
@@ -38,8 +38,7 @@ def picture(*arguments: str) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" '
-            f'height="{28 + 19 * len(lines)}" font-family="Menlo, Consolas, DejaVu Sans Mono, '
-            'monospace" font-size="14">',
+            f'height="{28 + 19 * len(lines)}" font-family="monospace" font-size="14">',
             '<rect width="100%" height="100%" rx="8" fill="#1c2128"/>',
             *rows,
             "</svg>\n",

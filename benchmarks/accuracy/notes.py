@@ -1,6 +1,6 @@
 """Draw notes on real libraries at random, and see whether real torch bears them out.
 
-REPORT is what `fxlint --output-format json` prints when it is run inside --site. Each drawn function
+REPORT is what `fxlint --output-format json` prints when it is run inside --site. Each function
 is compiled on guessed arguments, with exactly the optional tensors that its note names. A note is
 left out, before it is tried, if it has any other condition: those cannot be arranged by guessing.
 """
@@ -21,7 +21,7 @@ from benchmarks.accuracy.sites import FIXTURES, install
 
 
 def passed(note: Json, release: str) -> list[str] | None:
-    """The optional tensors of the note's mismatch on a release; None if it needs more, or has none."""
+    """The optional tensors of the note's mismatch on a release; None if more is needed."""
     stated = f"{note['message']} {' '.join(note['notes'])}"
     orders = [o for o in note["orders"] if o["mismatch"] and release in o["torch"]]
     for order in orders[:1]:

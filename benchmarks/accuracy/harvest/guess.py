@@ -128,7 +128,7 @@ def climb(function: Any, choices: dict[str, list[Any]]) -> dict[str, Any] | None
 def guesses(module: ModuleType, name: str, hints: Hints) -> Iterator[tuple[str, Any]]:
     """Labelled runs: with the fewest optional tensors that work, and with the most.
 
-    A name such as `Model.forward+mask` asks for one run, in which those optional tensors are passed.
+    A name such as `Model.forward+mask` asks for one run, with those optional tensors passed.
     """
     torch.manual_seed(0)
     name, exact, passed = name.partition("+")
