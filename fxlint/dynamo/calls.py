@@ -295,7 +295,7 @@ def _bind(t: Trace, function: Func, given: Call, frame: Frame) -> None:
                 missing = _missing(t, function, param, unseen)
                 for key in given.usual.keys() & {position, param.name}:
                     if isinstance(missing, Opaque):
-                        missing.usual = Const(given.usual[key])
+                        missing.usual, missing.firm = Const(given.usual[key]), True
                 value = t.join([(present, value), (t.conditions.negate(present), missing)])
         frame.variables[param.name] = value
 

@@ -13,6 +13,7 @@ LIKELY, EVEN, UNLIKELY = 0.85, 0.45, 0.15
 UNUSED_OPTIONAL, UNUSED_REQUIRED = 0.1, 0.6
 BREAKS, NO_GRAPH, LOGS = 0.5, 0.1, 0.1
 
+_FIRM = 0.98
 _SPECIAL_SET_UP = re.compile(
     r"(?i)npu|xla|\bmps|xpu|hpu|rocm|flash|flex|deepspeed|fsdp|triton|xformers|apex|getenv"
     r"|environ|distributed|is_initialized|checkpointing|debug|onnx|autocast_enabled"
@@ -32,7 +33,8 @@ def of(value: Value, holds: Callable[[object], object], otherwise: float = EVEN)
         return otherwise
     try:
         if value.usual:
-            return LIKELY if holds(value.usual.value) else UNLIKELY
+            chance = _FIRM if value.firm else LIKELY
+            return chance if holds(value.usual.value) else round(1 - chance, 2)
         if spread := {"rank": _RANKS, "size": _SIZES}.get(value.role):
             chance = sum(share for number, share in spread.items() if holds(number))
             return min(max(chance, 0.03), 0.97)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
 from fxlint.dynamo.values import Choice, Func, Item, Options, Value
@@ -132,15 +131,26 @@ def _split(roots: Iterable[tree.Node]) -> tuple[list[tree.Node], list[tree.Node]
     return own, inner
 
 
-@lru_cache(maxsize=1024)
 def free_names(node: tree.Node) -> frozenset[str]:
+    if node not in node.piece.derived:
+        node.piece.derived[node] = _free_names(node)
+    return cast(frozenset[str], node.piece.derived[node])
+
+
+def _free_names(node: tree.Node) -> frozenset[str]:
     own, inner = _split(_inside(node))
     named = {each.id for each in own if isinstance(each, tree.Name)}
     return frozenset(named.union(*map(free_names, inner)) - _own_names(node))
 
 
-@lru_cache(maxsize=1024)
 def scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bool) -> Scope:
+    key, derived = (node, inline_comprehensions), node.piece.derived
+    if key not in derived:
+        derived[key] = _scope_of(node, inline_comprehensions)
+    return cast(Scope, derived[key])
+
+
+def _scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bool) -> Scope:
     code = node.piece.outline.code
     if isinstance(node, tree.Function):
         end = node.piece.start + node.end

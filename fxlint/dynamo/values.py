@@ -62,6 +62,7 @@ class Opaque(Value):
     # A "number" or "shape" is never None; an "object" may be, but is no tensor.
     kind: Literal["any", "object", "number", "shape"] = "any"
     usual: Const | None = None  # its default, which makes some answers likelier
+    firm: bool = False  # that is no mere default: its own module is seen to pass it
     name: str = ""  # of the parameter that it stands for
     role: str = ""  # what it tells of a tensor: rank, size, shape, dtype or device
     given: bool = False  # it comes from the model or an argument, not from code we cannot read

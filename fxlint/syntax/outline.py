@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 from fxlint.findings import Span
 from fxlint.syntax import tree
@@ -46,6 +46,8 @@ class Piece:
     binds: list[str] = field(default_factory=list)
     imports: list[tree.Imported] = field(default_factory=list)
     members: list[Piece] = field(default_factory=list)
+    # What others have worked out about its nodes. Kept here, it is freed with the tree.
+    derived: dict[Hashable, Any] = field(default_factory=dict)
     _parsed: list[tree.Stmt] | Unreadable | None = None
 
     @property
@@ -185,7 +187,7 @@ class Outline:
             mine.start, mine.end = theirs.start, theirs.end
             mine.name_start, mine.body_start = theirs.name_start, theirs.body_start
             if mine in changed:
-                mine._parsed = None
+                mine._parsed, mine.derived = None, {}
         for piece in _descend(added):
             piece.outline = self
         self.pieces[going] = added
