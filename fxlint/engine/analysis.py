@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fxlint.dynamo.predictor import Predictor
 
 # Trees take many times the memory of their text, so beyond this much text all are let go.
-_LOADED_CHARACTERS = 6_000_000
+_LOADED_CHARACTERS = 4_000_000
 
 
 class Analysis:
