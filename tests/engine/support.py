@@ -84,7 +84,9 @@ class Project:
 
     def start(self, *arguments, prelude="", **options):
         """fxlint in a process of its own, after some Python that sets the scene."""
-        code = f"import sys\n{prelude}\nfrom fxlint.cli import main\nsys.exit(main())"
+        # A shell's background job inherits an ignored Ctrl-C, and a terminal's does not.
+        ctrl_c = "import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)"
+        code = f"import sys\n{ctrl_c}\n{prelude}\nfrom fxlint.cli import main\nsys.exit(main())"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [sys.executable, "-c", code, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.root, **pipes | options)
