@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
@@ -224,5 +224,13 @@ class Call:
         )
 
     def with_args(self, args: list[Value], keywords: dict[str, Value] | None = None) -> Call:
-        given = self.keywords if keywords is None else keywords
-        return replace(self, args=args, keywords=given)
+        return Call(  # spelt out, since `dataclasses.replace` is slow
+            self.node,
+            args,
+            self.keywords if keywords is None else keywords,
+            self.more_args,
+            self.more_keywords,
+            self.passed_on,
+            self.usual,
+            self.unseen,
+        )

@@ -2,7 +2,7 @@ import pytest
 
 from fxlint.syntax.outline import Outline
 from fxlint.syntax.source import Source, Unreadable, decode
-from fxlint.syntax.validate import validate
+from fxlint.syntax.validate import is_python, validate
 
 TEXT = '''\
 import a.b, c as d; from ..e import (f,  # )
@@ -59,3 +59,8 @@ def test_a_syntax_error_is_placed():
     with pytest.raises(Unreadable) as caught:
         validate(outline("x = 1\ndef f(:\n    pass\n"))
     assert caught.value.line == 2
+
+
+def test_code_that_parses_but_does_not_compile_is_accepted():
+    assert is_python("def f():\n    nonlocal x\n")
+    assert not is_python("def f():\n    nonlocal\n")
