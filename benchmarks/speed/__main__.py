@@ -11,11 +11,11 @@ import random
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.speed.measure import Cost, measure
+from benchmarks.speed.measure import Cost, measure, typical
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LIBRARIES = CHECKOUT / "fixtures/order/libraries/requirements.txt"
@@ -71,23 +71,29 @@ class Bench:
         before: Callable[[], object] | None = None,
         once: bool = False,
     ) -> Cost:
-        cost = measure(command, root, 1 if once else self.repeat, before)
-        print(f"| {label} | {cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f} |", flush=True)
-        return cost
+        return _show(label, measure(command, root, 1 if once else self.repeat, before))
 
     def cold(self, label: str, arguments: Sequence[str], root: Path, once: bool = False) -> Cost:
-        def clear() -> None:
-            shutil.rmtree(root / ".fxlint_cache", ignore_errors=True)
+        return self.time(f"{label}, cold", [*FXLINT, *arguments], root, lambda: _clear(root), once)
 
-        return self.time(f"{label}, cold", [*FXLINT, *arguments], root, clear, once)
+    def in_turns(self, commands: Mapping[str, Sequence[str | Path]], root: Path) -> list[Cost]:
+        """Cold runs of several commands, alternating so that a slow spell touches them all."""
+        runs: dict[str, list[Cost]] = {label: [] for label in commands}
+        for _ in range(self.repeat):
+            for label, command in commands.items():
+                runs[label].append(measure(command, root, before=lambda: _clear(root)))
+        return [_show(label, typical(costs)) for label, costs in runs.items()]
 
 
 def timm(bench: Bench) -> Iterator[Target]:
     root = bench.library("timm")
-    ours = bench.cold("timm: fxlint", [], root)
-    bench.time("timm: ruff", [bench.tool("ruff"), "check", "--no-cache"], root)
-    bench.time("timm: pyflakes", [bench.tool("pyflakes"), "timm"], root)
-    flake8 = bench.time("timm: flake8 -j1", [bench.tool("flake8"), "-j1", "timm"], root, once=True)
+    commands: dict[str, Sequence[str | Path]] = {
+        "timm: fxlint, cold": FXLINT,
+        "timm: flake8 -j1": [bench.tool("flake8"), "-j1", "timm"],
+        "timm: pyflakes": [bench.tool("pyflakes"), "timm"],
+        "timm: ruff": [bench.tool("ruff"), "check", "--no-cache"],
+    }
+    ours, flake8, *_ = bench.in_turns(commands, root)
     files = sorted(root.rglob("*.py"))
     sample = random.Random(0).sample(files, SAMPLE)
     command: list[str | Path] = [bench.tool("torchfix"), "-j1", *sample]
@@ -141,6 +147,15 @@ def scaling(bench: Bench) -> Iterator[Target]:
     short, long = long_function(1000), long_function(10_000)
     yield Target("ten times the files, against once", many.cpu / few.cpu, 12)
     yield Target("a function ten times as long, against once", long.cpu / short.cpu, 12)
+
+
+def _show(label: str, cost: Cost) -> Cost:
+    print(f"| {label} | {cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f} |", flush=True)
+    return cost
+
+
+def _clear(root: Path) -> None:
+    shutil.rmtree(root / ".fxlint_cache", ignore_errors=True)
 
 
 def _lines(files: Sequence[Path]) -> int:

@@ -32,6 +32,10 @@ def measure(
         if before:
             before()
         runs.append(_once(command, folder))
+    return typical(runs)
+
+
+def typical(runs: Sequence[Cost]) -> Cost:
     return Cost(
         median(run.cpu for run in runs),
         median(run.wall for run in runs),
