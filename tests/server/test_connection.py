@@ -169,10 +169,10 @@ async def test_an_edit_to_a_compile_site_refreshes_the_model(editor):
 
 
 async def test_files_that_come_and_go_on_disk_refresh_the_model(editor):
-    (registration,) = editor.registered[0].registrations
-    assert {"globPattern": "**/pyproject.toml"} in registration.register_options["watchers"]
     editor.write("model.py", MODEL)
     await editor.open("model.py", MODEL)
+    (registration,) = editor.registered[0].registrations
+    assert {"globPattern": "**/pyproject.toml"} in registration.register_options["watchers"]
     editor.write("run.py", RUN)
     editor.changed_on_disk("run.py", lsp.FileChangeType.Created)
     assert (await editor.next("model.py"))[0].severity == WARNING
