@@ -116,6 +116,12 @@ class Outcome:
         order = self.order
         return order != tuple(name for name in self.tensors if name in order)
 
+    @cached_property
+    def surely_reordered(self) -> bool:
+        """Whether a parameter is out of order among the proven inputs already."""
+        proven = [name for name in self.inputs[: self.proven] if name in self.tensors]
+        return proven != [name for name in self.tensors if name in self.order][: len(proven)]
+
 
 @dataclass(frozen=True)
 class Prediction:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fxlint.dynamo.prediction import Effort, Note, Prediction
@@ -73,13 +74,14 @@ class Predictor:
         """Drop the answers that depended on pieces whose text has changed."""
         sources = {piece.outline for piece in changed}
         before = self._outdated | self._answers
+        again = cache(lambda search, where: search(where))  # most answers share their searches
         self._answers = {
             key: answer
             for key, answer in self._answers.items()
             if answer.read.isdisjoint(changed)
             and (
                 sources.isdisjoint(piece.outline for piece in answer.read)
-                or all(search(where) == found for (search, where), found in answer.searches.items())
+                or all(again(*search) == found for search, found in answer.searches.items())
             )
         }
         self._outdated = {

@@ -33,7 +33,7 @@ def check(context: Context, compiled: Compiled) -> Finding | None:
     declared = any_release.declared
     alias = next((m for o in mismatches for m in _moves(o) if m[0].cause is Cause.ALIAS), None)
     mover, overtaken = alias or _moves(mismatches[-1])[0]
-    sure = any(map(_is_proven, mismatches))
+    sure = any(outcome.surely_reordered for outcome in mismatches)
     common = [when for when in mismatches[0].when if all(when in o.when for o in mismatches)]
     # A condition goes in the message only if the fault needs it, and not just this one order.
     faulty = [
@@ -114,11 +114,6 @@ def _is_contradicted(condition: str, others: list[str], outcomes: list[Outcome])
     return passed != condition and any(passed in o.when and rest >= set(o.when) for o in outcomes)
 
 
-def _is_proven(outcome: Outcome) -> bool:
-    proven = outcome.placed[: outcome.proven]
-    return any(mover in proven for mover, _ in _moves(outcome))
-
-
 def _shown_by_release(
     compiled: Compiled, predictions: Mapping[str, Prediction]
 ) -> dict[str, Outcome | None]:
@@ -131,10 +126,10 @@ def _shown(compiled: Compiled, prediction: Prediction) -> Outcome | None:
     """The mismatch to report for one release: the surest, then the one that needs least."""
     found = [outcome for outcome in prediction.outcomes if outcome.reordered]
     if compiled.risk == "low":
-        found = [o for o in found if _is_proven(o) and len(o.when) <= _MAX_NOTE_CONDITIONS]
+        found = [o for o in found if o.surely_reordered and len(o.when) <= _MAX_NOTE_CONDITIONS]
         if not compiled.sites and not prediction.evident:
             return None
-    return min(found, key=lambda outcome: not _is_proven(outcome), default=None)
+    return min(found, key=lambda outcome: not outcome.surely_reordered, default=None)
 
 
 def _notes(
