@@ -111,8 +111,9 @@ def _few_optional(recording: Recording, valid: Condition) -> Condition:
     conditions = recording.conditions
     conditions.extend_budget()
     within = [ALWAYS] * (_USUAL_OPTIONAL + 1)  # within[n]: at most n are given so far
-    for given in recording.passed.values():
-        if given != ALWAYS:
+    for slot, given in recording.passed.items():
+        # A note implies that other defaults are left alone, never that a required tensor is None.
+        if given != ALWAYS and slot.name in recording.optional:
             within = [
                 conditions.either(conditions.without(now, given), fewer)
                 for now, fewer in zip(within, [NEVER, *within], strict=False)

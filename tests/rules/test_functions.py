@@ -144,3 +144,16 @@ def test_a_condition_is_named_only_if_the_fault_needs_it(check):
     source = "def f(q, k, mask=None):\n    s = q @ k.T\n    return s if mask is None else s + mask"
     (finding,) = check(source)
     assert finding.message.endswith("out of declared order")
+
+
+def test_a_note_says_when_a_required_tensor_must_be_none(check):
+    (finding,) = check("""
+        def embed(ids, type_ids=None, embeds=None):
+            shape = ids.size() if ids is not None else embeds.size()
+            if type_ids is None:
+                type_ids = torch.zeros(shape)
+            if embeds is None:
+                embeds = ids.float()
+            return embeds + type_ids
+    """)
+    assert "`ids is None`" in finding.message
