@@ -11,7 +11,7 @@ from fxlint.dynamo.profiles import RELEASES
 from fxlint.findings import Finding, Order, Span, Subject
 
 if importlib.util.find_spec("torch") is None:
-    collect_ignore_glob = ["test_*.py"]
+    collect_ignore_glob = ["test_*.py", "worker"]
 
 
 @pytest.fixture(autouse=True)
