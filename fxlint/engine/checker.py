@@ -88,7 +88,8 @@ def _check(
         else:
             findings.append(unreadable_file.finding(span.path, error, name))
 
-    if options.min_risk == "low" or job.sites or job.entry_points:
+    selected = any(code.startswith("FXL0") for code in job.codes)
+    if selected and (options.min_risk == "low" or job.sites or job.entry_points):
         from fxlint.rules.functions import check_functions
 
         context = Context(

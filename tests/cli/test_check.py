@@ -94,6 +94,11 @@ def test_internal_error_names_the_function_and_spares_the_others(project, monkey
     assert "`good`" in result.out
 
 
+def test_no_function_is_traced_unless_a_rule_about_functions_is_selected(project, monkeypatch):
+    monkeypatch.delattr(Predictor, "predict")
+    assert project.write({"a.py": MODEL}).found("--select", "FXL1") == []
+
+
 def test_json_has_the_documented_fields(project):
     report = project.write({"model.py": MODEL, "run.py": RUNNER}).report("--torch", "2.3,2.4")
     (finding,) = report.pop("findings")
