@@ -279,7 +279,7 @@ def _bind(t: Trace, function: Func, given: Call, frame: Frame) -> None:
     args, keywords = list(given.args), dict(given.keywords)
     for position, param in enumerate(function.node.params, -1):  # counted without `self`
         value: Value
-        positional = param.kind in ("positional-only", "plain")
+        positional = param.positional
         if param.kind == "*":
             value, args = sequence("tuple", args), []
             value.open = given.more_args or given.unseen

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from fxlint.dynamo.conditions import ALWAYS, NEVER, Condition
 from fxlint.dynamo.values import Choice, Func, Item, Options, Value
 from fxlint.names.modules import Module
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece
+
+T = TypeVar("T")
 
 _HAS_INNER_SCOPE = re.compile(r"\b(?:lambda|def|for|yield)\b")
 
@@ -131,10 +133,15 @@ def _split(roots: Iterable[tree.Node]) -> tuple[list[tree.Node], list[tree.Node]
     return own, inner
 
 
+def _once(work: Callable[..., T], node: tree.Node, *options: bool) -> T:
+    key, derived = (work, node, options), node.piece.derived
+    if key not in derived:
+        derived[key] = work(node, *options)
+    return cast(T, derived[key])
+
+
 def free_names(node: tree.Node) -> frozenset[str]:
-    if node not in node.piece.derived:
-        node.piece.derived[node] = _free_names(node)
-    return cast(frozenset[str], node.piece.derived[node])
+    return _once(_free_names, node)
 
 
 def _free_names(node: tree.Node) -> frozenset[str]:
@@ -144,10 +151,7 @@ def _free_names(node: tree.Node) -> frozenset[str]:
 
 
 def scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bool) -> Scope:
-    key, derived = (node, inline_comprehensions), node.piece.derived
-    if key not in derived:
-        derived[key] = _scope_of(node, inline_comprehensions)
-    return cast(Scope, derived[key])
+    return _once(_scope_of, node, inline_comprehensions)
 
 
 def _scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bool) -> Scope:

@@ -38,7 +38,7 @@ class Passed:
 
 def bind(parameters: list[tree.Parameter], call: Arguments) -> dict[str, Value] | None:
     """A call's arguments by parameter, if all of them can be seen."""
-    named = [p for p in parameters if p.kind in ("positional-only", "plain")]
+    named = [p for p in parameters if p.positional]
     required = [p for p in named if p.default is None and p.name not in call.keywords]
     given: list[Value] = []
     for each in call.positional:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def bind(flow: Flow, function: Function, arguments: Arguments) -> dict[str, Value]:
     params, bound = function.node.params, dict[str, Value]()
     given, keywords = list(arguments.positional), dict(arguments.keywords)
-    named = [p for p in params if p.kind in ("positional-only", "plain")]
+    named = [p for p in params if p.positional]
     for number, param in enumerate(named):
         if not given or (isinstance(given[0], Many) and param.name in keywords):
             break

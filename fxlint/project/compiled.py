@@ -16,8 +16,6 @@ from fxlint.syntax.source import Unreadable
 if TYPE_CHECKING:
     from fxlint.project.capture import Capture
 
-_POSITIONAL = ("positional-only", "plain")
-
 
 @dataclass(frozen=True)
 class Backend:
@@ -85,7 +83,7 @@ class Compiled:
             target = self.target if self.calls else None
         except Unreadable:
             return ()
-        named = [p.name for p in target.parameters if p.kind in _POSITIONAL] if target else []
+        named = [p.name for p in target.parameters if p.positional] if target else []
         passed = (
             pair
             for call in self.calls

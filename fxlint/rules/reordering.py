@@ -36,10 +36,9 @@ def check(context: Context, compiled: Compiled) -> Finding | None:
     sure = any(outcome.surely_reordered for outcome in mismatches)
     common = [when for when in mismatches[0].when if all(when in o.when for o in mismatches)]
     # A condition goes in the message only if the fault needs it, and not just this one order.
-    faulty = [
-        o for r, each in predictions.items() if shown[r] for o in each.outcomes if o.reordered
-    ]
-    always = all(o.reordered for r, each in predictions.items() if shown[r] for o in each.outcomes)
+    outcomes = [o for r, each in predictions.items() if shown[r] for o in each.outcomes]
+    faulty = [outcome for outcome in outcomes if outcome.reordered]
+    always = len(faulty) == len(outcomes)
     common = [when for when in common if not always and not _is_contradicted(when, common, faulty)]
     graph = f"the graph of {compiled.title}"
     if alias:

@@ -183,6 +183,11 @@ class Parameter(Node):
     annotation: Expr | None
     default: Expr | None
 
+    @property
+    def positional(self) -> bool:
+        """Whether one positional argument can fill it."""
+        return self.kind in ("positional-only", "plain")
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Function(Stmt):
