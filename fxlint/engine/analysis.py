@@ -32,7 +32,6 @@ class Analysis:
 
     def reset(self) -> None:
         self.loader = Loader(self._imports, self.files.source)
-        self._reported: dict[str, set[str]] = {}
         self._forget_conclusions()
 
     @property
@@ -45,40 +44,28 @@ class Analysis:
 
     def probes(self) -> dict[str, set[str]]:
         """What the imports of each loaded file have looked at, where that is news."""
-        news = {
-            path: set(module.probed)
-            for path, module in self.loader.loaded.items()
-            if len(module.probed) != len(self._reported.get(path, ()))
-        }
-        self._reported |= news
-        return news
+        loaded, news = self.loader.loaded, self.loader.probing
+        self.loader.probing = set()
+        return {path: set(loaded[path].probed) for path in news if path in loaded}
 
     def move_on(self) -> None:
         """Between two files: bound the memory, and keep one's results from shaping the next's."""
-        size = sum(len(module.source.raw) for module in self.loader.loaded.values())
         self._forget_conclusions()
-        if size > _LOADED_CHARACTERS:
-            for path in self.loader.shrink(_LOADED_CHARACTERS // 2):
-                self._reported.pop(path, None)
-            gc.collect()  # trees and their pieces refer to each other
-        else:
-            gc.collect(1)  # the last file's traces, before they are taken for long-lived
+        if self.loader.characters > _LOADED_CHARACTERS:
+            self.loader.shrink(_LOADED_CHARACTERS // 2)
+        gc.collect(1)  # the last file's traces, before they are taken for long-lived
 
     def release_unimported(self) -> None:
         """Bound the memory, but keep the trees that the shared runs of backends may refer to."""
         loaded = self.loader.loaded
-        if sum(len(module.source.raw) for module in loaded.values()) < _LOADED_CHARACTERS // 4:
-            return
-        for path in loaded.keys() - set().union(*(module.probed for module in loaded.values())):
-            del loaded[path]
-            self._reported.pop(path, None)
-        self._forget_conclusions()
+        if self.loader.characters > _LOADED_CHARACTERS // 4:
+            self.loader.release(loaded.keys() - set().union(*(m.probed for m in loaded.values())))
+            self._forget_conclusions()
 
     def update(self, path: str, outline: Outline | None, stale: set[str]) -> None:
         """Take on a file's new text. After an edit inside functions, all else is kept."""
         module, changed = self.loader.loaded.get(path), None
-        for each in {path, *stale}:  # the cache has dropped their probes
-            self._reported.pop(each, None)
+        self.loader.probing |= {path, *stale}  # the cache has dropped their probes
         if module and outline:
             changed = module.outline.edit(outline, self._is_unused)
             vars(module).pop("bindings", None)

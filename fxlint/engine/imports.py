@@ -16,7 +16,9 @@ from fxlint.names.modules import ImportPath
 from fxlint.syntax.scan import scan
 from fxlint.syntax.source import Unreadable
 
-_IMPORT = re.compile(r"(?:\bfrom\b([\w. \t]+?))?\bimport\b[ \t]*(\([^)]*\)|[^\n;]*)")
+# The literal comes first, which lets `re` skip ahead to it.
+_IMPORT = re.compile(r"import(?<!\wimport)\b[ \t]*(\([^)]*\)|[^\n;]*)")
+_ORIGIN = re.compile(r"\bfrom\b([\w. \t]+)\Z")
 
 
 class ImportGraph:
@@ -31,6 +33,7 @@ class ImportGraph:
         cache: Cache,
     ) -> None:
         self._imports, self._files, self._cache = imports, files, cache
+        self._leading: dict[str, set[str]] = {}
         self._by_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for path in members:
             stem = os.path.splitext(path)[0].removesuffix(f"{os.sep}__init__")
@@ -45,11 +48,13 @@ class ImportGraph:
 
     def leading_to(self, path: str) -> set[str]:
         """The file, and those that import it at any depth."""
-        found, pending = {path}, [path]
-        for each in pending:
-            pending += self._importers.get(each, set()) - found
-            found.update(self._importers.get(each, ()))
-        return found
+        if path not in self._leading:
+            found, latest = {path}, {path}
+            while latest:
+                latest = set().union(*(self._importers.get(each, ()) for each in latest)) - found
+                found |= latest
+            self._leading = {path: found}  # a file's findings are asked about together
+        return self._leading[path]
 
     def _names(self, path: str) -> list[str]:
         entry, content = f"imports/{path}", self._files.digest(path)
@@ -74,8 +79,10 @@ class ImportGraph:
 
 def _imported_names(text: str) -> Iterator[str]:
     """Each dotted name that may be a module, with its leading dots."""
-    for origin, listed in _IMPORT.findall(scan(text).code.replace("\\\n", " ")):
-        origin = "".join(origin.split())
+    code = scan(text).code.replace("\\\n", " ")
+    for match in _IMPORT.finditer(code):
+        before = _ORIGIN.search(code, code.rfind("\n", 0, match.start()) + 1, match.start())
+        origin, listed = "".join(before[1].split()) if before else "", match[1]
         names = [words[0] for part in listed.strip("()").split(",") if (words := part.split())]
         if origin:
             yield origin

@@ -85,6 +85,7 @@ class Pool:
         self._done += 1
         if self._done % _FILES_PER_RELEASE == 0:
             analysis.release_unimported()
+        gc.collect(1)  # the last file's runs
         known = len(files.digests)
         surveyor = Surveyor(task.setup, analysis.predictor, self.releases, self.usages)
         try:

@@ -19,6 +19,7 @@ ALWAYS: Condition = 1
 # Rough chances of an unknown. They only rank outcomes.
 LIKELY, EVEN, UNLIKELY = 0.85, 0.45, 0.15
 _ABOVE = 1 << 24  # added to the level of a pervasive unknown
+_SPREAD = 1_000_000_007  # more than there can be conditions
 
 
 @dataclass(slots=True)
@@ -36,9 +37,10 @@ class Conditions:
         self.unknowns: dict[int, Unknown] = {}  # by level
         # A later unknown sits above the earlier ones, so that adding it to a condition is cheap.
         # For each condition: its top unknown, and the conditions where that fails and holds.
-        self._nodes: list[tuple[int, Condition, Condition]] = [(-1, 0, 0), (-1, 1, 1)]
-        self._unique: dict[tuple[int, Condition, Condition], Condition] = {}
-        self._both: dict[int, Condition] = {}  # by the two conditions, packed into one number
+        # These are plain numbers, and so are the keys, as the collector would walk tuples.
+        self._top, self._low, self._high = [-1, -1], [NEVER, ALWAYS], [NEVER, ALWAYS]
+        self._unique: dict[int, Condition] = {}  # by those three, where the second is even
+        self._both: dict[int, Condition] = {}  # by the two conditions
         self._chance: dict[Condition, float] = {NEVER: 0.0, ALWAYS: 1.0}
         self._support: dict[Condition, int] = {NEVER: 0, ALWAYS: 0}
         self._described: dict[tuple[Condition, Condition], tuple[str, ...]] = {}
@@ -64,14 +66,15 @@ class Conditions:
 
     def _node(self, unknown: int, low: Condition, high: Condition) -> Condition:
         """A condition is made together with its opposite, which differs in the last bit."""
-        key = (unknown, low, high)
-        found = self._unique.get(key)
-        if found is None:
-            found = self._unique[key] = len(self._nodes)
-            opposite = (unknown, low ^ 1, high ^ 1)
-            self._unique[opposite] = found + 1
-            self._nodes += (key, opposite)
-        return found
+        if flipped := low & 1:
+            low, high = low ^ 1, high ^ 1
+        new = len(self._top)
+        found = self._unique.setdefault((unknown * _SPREAD + low) * _SPREAD + high, new)
+        if found == new:
+            self._top += unknown, unknown
+            self._low += low, low + 1
+            self._high += high, high ^ 1
+        return found + flipped
 
     def negate(self, a: Condition) -> Condition:
         return a ^ 1
@@ -83,17 +86,20 @@ class Conditions:
             return b if a else NEVER
         if a ^ b <= 1:
             return a if a == b else NEVER
-        found = self._both.get(key := b << 32 | a)
+        found = self._both.get(key := b * b + a)
         if found is None:
             if len(self._both) > self.limit:
                 raise OverBudget("there are too many branches to follow")
-            top, a0, a1 = self._nodes[a]
-            other, b0, b1 = self._nodes[b]
-            if top > other:
-                b0 = b1 = b
-            elif other > top:
-                top, a0, a1 = other, a, a
-            low, high = a0 and b0 and self.both(a0, b0), a1 and b1 and self.both(a1, b1)
+            top, other, lows, highs = self._top[a], self._top[b], self._low, self._high
+            if top == other:
+                a0, a1, b0, b1 = lows[a], highs[a], lows[b], highs[b]
+                low, high = a0 and b0 and self.both(a0, b0), a1 and b1 and self.both(a1, b1)
+            else:
+                if other > top:
+                    top, a, b = other, b, a
+                a0, a1 = lows[a], highs[a]
+                low = self.both(a0, b) if a0 > ALWAYS else a0 and b
+                high = self.both(a1, b) if a1 > ALWAYS else a1 and b
             found = self._both[key] = low if low == high else self._node(top, low, high)
         return found
 
@@ -109,7 +115,7 @@ class Conditions:
     def chance(self, a: Condition) -> float:
         found = self._chance.get(a)
         if found is None:
-            unknown, low, high = self._nodes[a]
+            unknown, low, high = self._top[a], self._low[a], self._high[a]
             odds = self.unknowns[unknown].odds
             found = self._chance[a] = odds * self.chance(high) + (1 - odds) * self.chance(low)
         return found
@@ -118,7 +124,7 @@ class Conditions:
         """The unknowns that a condition depends on, as one bit each."""
         found = self._support.get(a)
         if found is None:
-            unknown, low, high = self._nodes[a]
+            unknown, low, high = self._top[a], self._low[a], self._high[a]
             found = self._support[a] = (
                 1 << unknown % _ABOVE | self.support(low) | self.support(high)
             )
@@ -128,7 +134,7 @@ class Conditions:
         """Values for some unknowns that make a condition hold, whatever the others are."""
         chosen = {}
         while a > ALWAYS:
-            unknown, low, high = self._nodes[a]
+            unknown, low, high = self._top[a], self._low[a], self._high[a]
             odds = self.unknowns[unknown].odds
             taken = high != NEVER and odds * self.chance(high) >= (1 - odds) * self.chance(low)
             chosen[unknown] = taken
@@ -138,7 +144,7 @@ class Conditions:
     def holds(self, a: Condition, chosen: dict[int, bool]) -> bool:
         """Whether a condition holds when each unknown that is not chosen has its likelier value."""
         while a > ALWAYS:
-            unknown, low, high = self._nodes[a]
+            unknown, low, high = self._top[a], self._low[a], self._high[a]
             taken = chosen[unknown] if unknown in chosen else self.unknowns[unknown].odds >= 0.5
             a = high if taken else low
         return a == ALWAYS
@@ -165,14 +171,14 @@ class Conditions:
         return odds if value else 1 - odds
 
     def _possible(self, a: Condition, chosen: dict[int, bool]) -> bool:
-        nodes, pending, seen = self._nodes, [a], {NEVER}
+        top, lows, highs, pending, seen = self._top, self._low, self._high, [a], {NEVER}
         while pending:
             a = pending.pop()
             while a not in seen:
                 if a == ALWAYS:
                     return True
                 seen.add(a)
-                unknown, a, high = nodes[a]
+                unknown, a, high = top[a], lows[a], highs[a]
                 if unknown not in chosen:
                     pending.append(high)
                 elif chosen[unknown]:

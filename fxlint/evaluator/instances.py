@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fxlint.evaluator import limits, records
 from fxlint.evaluator.calls import Call
-from fxlint.evaluator.choices import Choice
+from fxlint.evaluator.choices import Choice, options_of
 from fxlint.evaluator.conditions import ALWAYS, NEVER, UNLIKELY, Condition
 from fxlint.evaluator.errors import catch, derives, rethrow
 from fxlint.evaluator.folding import OPERATOR_NAMES, UNARY_NAMES
@@ -150,7 +150,7 @@ class Instance(Value):
         if name == "__dict__":  # the same table, so that a change to it is one to the object
             if "_held" in self.attrs or any(each.startswith("__") for each in self.attrs):
                 ev.host.doubt("`__dict__` is not followed", node)
-            return Map(self.attrs, open=not self.complete)  # type: ignore[arg-type]
+            return Attributes(self.attrs, open=not self.complete, of=self)  # type: ignore[arg-type]
         fallback = self.cls.member(ev, "__getattr__")
         if fallback and ev.host.follows_getattr(self, fallback):
             ask = partial(ev.call, fallback, Call(node, [self, Const(name)]))
@@ -313,6 +313,20 @@ class Instance(Value):
             rethrow(ev, [each], ev.conditions.without(ev.pc, swallowed))
             done = ev.conditions.either(done, ev.conditions.both(ev.pc, swallowed))
         ev.pc = done
+
+
+@dataclass(eq=False, slots=True)
+class Attributes(Map):
+    """An object's `__dict__`."""
+
+    of: Instance = field(kw_only=True)
+
+    def put(self, ev: Machine, key: Value, value: Value, everywhere: Condition = ALWAYS) -> None:
+        for name in ev.visit(options_of(key)):
+            if isinstance(name.key(ev), str):
+                Map.put(self, ev, name, value, everywhere)
+            else:  # it may now have any attribute
+                self.open, self.of.complete = True, False
 
 
 def _may_refuse(member: Value) -> bool:

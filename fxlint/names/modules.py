@@ -101,13 +101,15 @@ class Loader:
         self.imports = roots
         self.read = read
         self.loaded: dict[str, Module] = {}
+        self.characters = 0  # in all of those
+        self.probing: set[str] = set()  # those with probes that nobody has been told of
         self._failed: dict[str, Unreadable] = {}
         self._is_file: dict[str, bool] = {}
         self._clock = count()
 
     def file(self, path: str | Path) -> Module:
         """The module in a file. Raises Unreadable."""
-        path = os.path.abspath(path)
+        path = str(path) if path in self.loaded else os.path.abspath(path)
         if path in self._failed:
             raise self._failed[path].with_traceback(None)
         if path not in self.loaded:
@@ -133,7 +135,15 @@ class Loader:
             parts.insert(0, package)
         module = Module(source.path, ".".join(parts), folder, Outline(source), probed)
         self.loaded[source.path] = module
+        self.characters += len(source.raw)
+        self.probing.add(source.path)
         return module
+
+    def probe(self, module: Module, path: str) -> None:
+        """Note that what is concluded about a module depends on a path, found or not."""
+        if path not in module.probed:
+            module.probed.add(path)
+            self.probing.add(module.path)
 
     def of(self, piece: Piece) -> Module:
         """The module that a piece, or a node's piece, belongs to."""
@@ -154,9 +164,14 @@ class Loader:
         latest = sorted(self.loaded.values(), key=lambda module: -module.used)
         sizes = accumulate(len(module.source.raw) for module in latest)
         dropped = [m.path for m, size in zip(latest, sizes, strict=True) if size > characters]
-        for path in dropped:
-            del self.loaded[path]
+        self.release(dropped)
         return dropped
+
+    def release(self, paths: Iterable[str]) -> None:
+        """Free modules that nothing refers to any more."""
+        for path in paths:
+            self.loaded.pop(path).outline.dismantle()
+        self.characters = sum(len(module.source.raw) for module in self.loaded.values())
 
     def find(self, importer: Module, name: str, level: int = 0) -> Module | External:
         """The module that `from <dots><name> import ...` names."""
@@ -188,7 +203,7 @@ class Loader:
     def _at(self, importer: Module, stem: str, namespace: bool = True) -> Module | None:
         marker = os.path.join(stem, "__init__.py")
         for path in (marker, f"{stem}.py"):
-            importer.probed.add(path)
+            self.probe(importer, path)
             if path in self.loaded or self.exists(path):
                 try:
                     return self.file(path)

@@ -226,7 +226,7 @@ class Dynamo:
     def _modules(self, paths: Iterable[str]) -> list[Module]:
         modules = []
         for path in paths:
-            self.host.home.probed.add(path)
+            self.host.ev.resolver.loader.probe(self.host.home, path)
             try:
                 modules.append(self.host.ev.resolver.loader.file(path))
             except Unreadable:  # reported when that file is checked

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fxlint.consumers.outside import Outside, constant
@@ -13,6 +13,7 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.scopes import Frame
 from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.values import Const, Opaque, Value
+from fxlint.files import ancestors
 from fxlint.names.modules import Module
 from fxlint.names.resolve import Defined
 from fxlint.syntax import tree
@@ -98,8 +99,8 @@ def _find(host: SiteFinder, param: tree.Parameter, module: Module) -> Defined | 
         for piece in param.piece.owner.members if param.piece.owner else ():
             yield Defined(module, piece, piece.name) if piece.name == param.name else None
         yield resolver.lookup(module, param.name)
-        for folder in Path(module.path).parents:
-            module.probed.add(path := str(folder / "conftest.py"))
+        for folder in ancestors(os.path.dirname(module.path)):
+            resolver.loader.probe(module, path := os.path.join(folder, "conftest.py"))
             if resolver.loader.exists(path):
                 with suppress(Unreadable):  # reported when that file is checked
                     yield resolver.lookup(resolver.loader.file(path), param.name)

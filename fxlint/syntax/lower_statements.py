@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import libcst as cst
 
 from fxlint.syntax import tree
 from fxlint.syntax.lower_expressions import OPERATORS, ExpressionLowering
-from fxlint.syntax.outline import parse_import
+from fxlint.syntax.outline import Piece, parse_import
 
 _IMPORT_TEXT = re.compile(r"(?:\([^)]*\)|\\\n|[^\n;(])*")
 _BRACKETED = (
@@ -24,12 +24,19 @@ _BRACKETED = (
 
 
 class StatementLowering(ExpressionLowering):
+    def __init__(self, piece: Piece, text: str, copies: Mapping[int, list[tree.Stmt]]) -> None:
+        super().__init__(piece, text)
+        self.copies = copies  # by the offset of the `pass` that stands for them
+
     def suite(self, node: cst.BaseSuite | cst.Module) -> list[tree.Stmt]:
-        return [
-            _STATEMENTS.get(type(each).__name__, StatementLowering.unknown)(self, each, self.mark())
-            for line in node.body
-            for each in (line.body if isinstance(line, cst.SimpleStatementLine) else [line])
-        ]
+        lowered: list[tree.Stmt] = []
+        for line in node.body:
+            for each in line.body if isinstance(line, cst.SimpleStatementLine) else [line]:
+                lower = _STATEMENTS.get(type(each).__name__, StatementLowering.unknown)
+                statement = lower(self, each, self.mark())
+                lowered += self.copies.get(statement.start) or [statement]
+                self.cursor = lowered[-1].end
+        return lowered
 
     def clause(self, keyword: str, node: cst.Else | cst.Finally | None) -> list[tree.Stmt]:
         if node is None:

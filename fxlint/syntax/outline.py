@@ -164,6 +164,12 @@ class Outline:
         """Every piece, those of classes and blocks too, in source order."""
         return _descend(self.pieces)
 
+    def dismantle(self) -> None:
+        """Trees and pieces refer to each other, and would wait for a full garbage collection."""
+        for piece in list(self.walk()):
+            piece.members, piece.derived, piece._parsed = [], {}, None
+        self.pieces, self.derived = [], {}
+
     def piece_at(self, offset: int) -> Piece | None:
         """The innermost piece that holds an offset."""
         found, pieces = None, self.pieces

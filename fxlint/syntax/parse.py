@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 import warnings
-from bisect import bisect_left
-from collections.abc import Iterable
-from weakref import WeakValueDictionary
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import libcst as cst
 
@@ -14,94 +13,102 @@ from fxlint.syntax import tree
 from fxlint.syntax.limits import deep_recursion
 from fxlint.syntax.lower_statements import StatementLowering
 from fxlint.syntax.outline import Piece
-from fxlint.syntax.scan import logical_lines
+from fxlint.syntax.repeats import Repeats, body_statements, detach
 from fxlint.syntax.source import Unreadable
 
 _REJECTED = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, ValueError)
 _LONE_BACKSLASHES = re.compile(r"^(?<!\\\n)(?:[ \t]*\\\n)+[ \t]*", re.MULTILINE)
-
-
-# For each text, the latest piece that was parsed from it. Libraries copy many of their functions.
-_PARSED: WeakValueDictionary[str, Piece] = WeakValueDictionary()
-# And for each long statement of a function's body, the latest function that has it.
-_HOLDERS: WeakValueDictionary[str, Piece] = WeakValueDictionary()
-_WORTH_COPYING = 60  # characters
-_CLAUSE = re.compile(r"(?:elif|else|except|finally)\b")
+_PASS, _SIGNATURE = "pass", "f():"  # what libcst gets in place of text that it has had before
+_REPEATS = Repeats()
 
 
 def parse_piece(piece: Piece) -> list[tree.Stmt]:
-    if piece.kind == "class" or "\\\n" in (text := piece.text):  # its text alone does not tell
-        return _parse(piece)
-    twin = _PARSED.get(text)
+    text = piece.source.text
+    whole = _indented(text, piece.start, piece.body_start if piece.kind == "class" else piece.end)
     with deep_recursion():
-        is_twin = twin and twin.is_parsed and twin.text == text and _indent(twin) == _indent(piece)
-        if twin and is_twin:
-            found = [tree.copy(each, piece) for each in twin.statements]
-        else:
-            found = _parse_function(piece) if piece.kind == "function" else _parse(piece)
-    _PARSED[text] = piece
-    return found
+        # After a backslash, a statement's text alone does not tell its indent.
+        if "\\\n" in text[max(0, piece.start - 200) : piece.end]:
+            return _parse(piece)
+        key = f"{piece.kind} {whole}"
+        if (found := _REPEATS.recall(key, piece)) is None:
+            if piece.kind == "function":
+                return _parse_function(piece, key)
+            _REPEATS.keep(key, detach(found := _parse(piece)))
+        return found
 
 
-def _parse_function(piece: Piece) -> list[tree.Stmt]:
-    """Generated tests differ in a few lines, so libcst gets `pass` for a repeated statement."""
-    text, copies = piece.text, {}
-    places = [(start, end) for start, end in _body_places(piece) if end - start >= _WORTH_COPYING]
-    for start, end in places:
-        holder = _HOLDERS.get(written := _indented(text, start, end))
-        if holder and (known := holder.derived.get((_parse_function, written))):
-            copies[start, end] = [tree.copy(each, piece, start - known[0]) for each in known[1]]
+def _parse_function(piece: Piece, key: str) -> list[tree.Stmt]:
+    """Only the statements that are new are parsed, and the signature if that is."""
+    text, name, colon = piece.text, piece.name_start - piece.start, piece.body_start - piece.start
+    signature = _REPEATS.recall(f"def {text[name:colon]}", piece, name)
+    blanks = {name: _SIGNATURE.ljust(colon - name)} if signature else {}
+    copies: dict[int, list[tree.Stmt]] = {}
+    new: dict[int, int] = {}
+    first, done, depth = 0, 0, None  # of the latest run of known statements in one block
+    for indent, start, end in body_statements(piece):
+        if start < done:
+            continue
+        known = end - start >= len(_PASS) and _REPEATS.recall(
+            _indented(text, start, end), piece, start
+        )
+        if not known:
+            new[start], depth = end, None
+            continue
+        is_next = depth == indent and not piece.outline.code[
+            piece.start + done : piece.start + start
+        ].strip()
+        first, done, depth = first if is_next else start, end, indent
+        copies.setdefault(first, []).extend(known)
+        blanks[first] = _PASS.ljust(end - first)
     try:
-        found = _parse(piece, copies)
+        found = _parse(piece, blanks, copies)
     except Unreadable:
         return _parse(piece)  # for the error's true line
-    if len(found) == 1 and isinstance(function := found[0], tree.Function):
-        by_start = {start: nodes for (start, _), nodes in copies.items()}
-        function.body = [
-            node for each in function.body for node in by_start.get(each.start, [each])
-        ]
-        function.end = max(function.end, function.body[-1].end)
-        starts = [each.start for each in function.body]
-        for start, end in places:
-            nodes = function.body[bisect_left(starts, start) : bisect_left(starts, end)]
-            _HOLDERS[written := _indented(text, start, end)] = piece
-            piece.derived[_parse_function, written] = start, nodes
+    if len(found) != 1 or not isinstance(function := found[0], tree.Function):
+        return found
+    if signature and isinstance(header := signature[0], tree.Function):
+        function.name, function.params, function.returns = header.name, header.params, header.returns
+    _REPEATS.keep(key, kept := detach(found))
+    assert isinstance(kept[0], tree.Function)
+    _REPEATS.keep(f"def {text[name:colon]}", [replace(kept[0], decorators=[], body=[])], name)
+    for node in _nested(kept[0].body):
+        if new.get(node.start) == node.end:
+            _REPEATS.keep(_indented(text, node.start, node.end), [node], node.start)
     return found
 
 
-def _body_places(piece: Piece) -> list[tuple[int, int]]:
-    """Where each statement of a function's body starts and ends, counted from the piece's start."""
-    code, base = piece.outline.code[piece.body_start : piece.end], piece.body_start - piece.start
-    lines = [] if code.partition("\n")[0].strip() else logical_lines(code)
-    places: list[tuple[int, int]] = []
-    is_decorated = False
-    for indent, start, end in lines:
-        goes_on = indent > lines[0].indent or is_decorated or _CLAUSE.match(code, start)
-        places.append((places.pop()[0] if goes_on and places else base + start, base + end))
-        is_decorated = code[start] == "@"
-    return places
+def _nested(body: list[tree.Stmt]) -> Iterator[tree.Stmt]:
+    for node in body:
+        yield node
+        for clause in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+            for field in ("body", "orelse", "final"):
+                if inner := getattr(clause, field, None):
+                    yield from _nested(inner)
 
 
 def _indented(text: str, start: int, end: int) -> str:
     return text[text.rfind("\n", 0, start) + 1 : end]
 
 
-def _indent(piece: Piece) -> str:
-    text = piece.source.text
-    return text[text.rfind("\n", 0, piece.start) + 1 : piece.start]
-
-
-def _parse(piece: Piece, skipped: Iterable[tuple[int, int]] = ()) -> list[tree.Stmt]:
+def _parse(
+    piece: Piece, blanks: Mapping[int, str] = {}, copies: Mapping[int, list[tree.Stmt]] = {}
+) -> list[tree.Stmt]:
+    """`blanks` are written over its text. A `pass` at the offset of some `copies` gives those."""
     text = _without_lone_backslashes(piece)
     header = text[piece.start : piece.body_start]
     body = f"{header} pass" if piece.kind == "class" else text[piece.start : piece.end]
-    for start, end in skipped:
-        body = f"{body[:start]}{'pass'.ljust(end - start)}{body[end:]}"
+    parts, done = [], 0
+    for start, blank in blanks.items():
+        parts += body[done:start], blank
+        done = start + len(blank)
+    padded = "".join(parts) + body[done:]  # for the lowering, which finds the offsets
+    parts[1::2] = map(str.rstrip, parts[1::2])
+    body = "".join(parts) + body[done:]
     indent = text[text.rfind("\n", 0, piece.start) + 1 : piece.start].rpartition("\f")[2]
     # An indented suite is parsed under a header of its own, so that its offsets stay as they are.
     nested = bool(indent) and piece.kind in ("function", "class", "block")
     prefix = f"if 1:\n{indent}" if nested else ""
-    with deep_recursion(), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the user's escape sequences
         try:
             module = cst.parse_module(f"{prefix}{body}\n")
@@ -111,7 +118,7 @@ def _parse(piece: Piece, skipped: Iterable[tuple[int, int]] = ()) -> list[tree.S
             line = min(line, piece.source.position(piece.end)[0])
             message = f"invalid syntax in `{piece.name}`" if piece.name else "invalid syntax"
             raise Unreadable(message, line, column if line == first else 1) from error
-        lowering = StatementLowering(piece, body)
+        lowering = StatementLowering(piece, padded, copies)
         wrapper = module.body[0] if nested else None
         return lowering.suite(wrapper.body if isinstance(wrapper, cst.If) else module)
 

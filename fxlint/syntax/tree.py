@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from fxlint.findings import Span
@@ -382,11 +383,16 @@ class Unknown(Expr, Stmt):
     __slots__ = ()
 
 
+@cache
+def _fields(kind: type[Node]) -> tuple[str, ...]:
+    """Those after its place."""
+    return kind.__match_args__[3:]
+
+
 def children(node: Node) -> list[Node]:
     """A node's direct children, in source order."""
     found: list[Node] = []
-    fields: tuple[str, ...] = node.__match_args__
-    for field in fields[3:]:
+    for field in _fields(type(node)):
         child = getattr(node, field)
         if isinstance(child, Node):
             found.append(child)
@@ -397,16 +403,20 @@ def children(node: Node) -> list[Node]:
 
 def copy(node: N, piece: Piece, shift: int = 0) -> N:
     """The same tree for another piece that has the same text, `shift` characters further on."""
-    values = [piece, node.start + shift, node.end + shift]
-    fields: tuple[str, ...] = node.__match_args__
-    for field in fields[3:]:
+    start, end = node.start + shift, node.end + shift
+    if type(node) is Name:  # these two are more than half of all nodes
+        return Name(piece, start, end, node.id)  # type: ignore[return-value]
+    if type(node) is Attribute:
+        return Attribute(piece, start, end, copy(node.value, piece, shift), node.attr)  # type: ignore[return-value]
+    values = []
+    for field in _fields(type(node)):
         child = getattr(node, field)
         if isinstance(child, Node):
             child = copy(child, piece, shift)
         elif type(child) is list and child and isinstance(child[0], Node):
             child = [copy(each, piece, shift) for each in child]
         values.append(child)
-    return type(node)(*values)  # type: ignore[arg-type]
+    return type(node)(piece, start, end, *values)
 
 
 def walk(*roots: Node, scopes: bool = True) -> Iterator[Node]:
@@ -415,7 +425,7 @@ def walk(*roots: Node, scopes: bool = True) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        if scopes or not isinstance(node, (Function, Class)):
+        if type(node) is not Name and (scopes or not isinstance(node, (Function, Class))):
             stack += reversed(children(node))
 
 
