@@ -24,20 +24,20 @@ _REPEATS = Repeats()
 
 def parse_piece(piece: Piece) -> list[tree.Stmt]:
     text = piece.source.text
-    whole = _indented(text, piece.start, piece.body_start if piece.kind == "class" else piece.end)
     with deep_recursion():
         # After a backslash, a statement's text alone does not tell its indent.
         if "\\\n" in text[max(0, piece.start - 200) : piece.end]:
             return _parse(piece)
-        key = f"{piece.kind} {whole}"
+        if piece.kind == "function":
+            return _parse_function(piece)
+        end = piece.body_start if piece.kind == "class" else piece.end
+        key = f"{piece.kind} {_indented(text, piece.start, end)}"
         if (found := _REPEATS.recall(key, piece)) is None:
-            if piece.kind == "function":
-                return _parse_function(piece, key)
             _REPEATS.keep(key, detach(found := _parse(piece)))
         return found
 
 
-def _parse_function(piece: Piece, key: str) -> list[tree.Stmt]:
+def _parse_function(piece: Piece) -> list[tree.Stmt]:
     """Only the statements that are new are parsed, and the signature if that is."""
     text, name, colon = piece.text, piece.name_start - piece.start, piece.body_start - piece.start
     signature = _REPEATS.recall(f"def {text[name:colon]}", piece, name)
@@ -68,10 +68,11 @@ def _parse_function(piece: Piece, key: str) -> list[tree.Stmt]:
         return found
     if signature and isinstance(header := signature[0], tree.Function):
         function.name, function.params, function.returns = header.name, header.params, header.returns
-    _REPEATS.keep(key, kept := detach(found))
-    assert isinstance(kept[0], tree.Function)
-    _REPEATS.keep(f"def {text[name:colon]}", [replace(kept[0], decorators=[], body=[])], name)
-    for node in _nested(kept[0].body):
+    else:
+        bare = replace(function, decorators=[], body=[])
+        _REPEATS.keep(f"def {text[name:colon]}", detach([bare]), name)
+    unknown = [each for each in function.body if each.start in new]
+    for node in _nested(detach(unknown)):
         if new.get(node.start) == node.end:
             _REPEATS.keep(_indented(text, node.start, node.end), [node], node.start)
     return found
