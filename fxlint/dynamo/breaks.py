@@ -32,15 +32,11 @@ class Answer(NamedTuple):
 
 def letter(value: Value, depth: int = 0) -> str:
     """An argument as the table has it."""
-    if not isinstance(value, Choice):
-        return _letter(value, depth)
-    found = {_letter(option, depth) for _, option in value.options}
-    if len(found) == 1:
-        return found.pop()
-    return "T" if found <= set("TFIB") else "?"
-
-
-def _letter(value: Value, depth: int) -> str:
+    if type(value) is Const:
+        return "c"
+    if isinstance(value, Choice):
+        found = {letter(option, depth) for _, option in value.options}
+        return found.pop() if len(found) == 1 else "T" if found <= set("TFIB") else "?"
     if isinstance(value, Tensor):
         if not value.is_certain:
             return "?"
@@ -58,10 +54,10 @@ def _letter(value: Value, depth: int) -> str:
     if isinstance(value, Opaque):
         return {"number": "c", "object": "o", "any": "?"}[value.kind]
     is_dtype = isinstance(value, Ext) and value.name.rpartition(".")[0] == "torch"
-    return "c" if is_dtype or isinstance(value, (Const, Flag)) else "o"
+    return "c" if is_dtype or isinstance(value, Flag) else "o"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _ask(
     name: str,
     args: tuple[str, ...],
@@ -113,19 +109,20 @@ def check(
         t.graph_break(f"{_title(name)}, which is disallowed,", call.node, Kind.EXPLICIT)
     if t.ev.past or not break_table.is_recorded(name):
         return None
-    what, node = what or _title(name), call.node
-    others = list(tensors_in(call.values[name.startswith("Tensor.") :]))
-    scalars = [each for each in others if "floating" not in each.traits]
-    is_passed_in = bool(scalars) and scalars[-1].slot is not None
+    is_passed_in = False
+    for each in tensors_in(call.values[name.startswith("Tensor.") :]):
+        is_passed_in = is_passed_in if "floating" in each.traits else each.slot is not None
     args = tuple(map(letter, call.args))
-    keywords = tuple((key, letter(value)) for key, value in call.keywords.items())
+    keywords = tuple(zip(call.keywords, map(letter, call.keywords.values()), strict=True))
     answer = _ask(name, args, keywords, t.settings.for_table(is_passed_in))
+    if not answer.breaks:
+        return answer
     is_vague = firm and "?" in (*args, *(each for _, each in keywords))
     for kind, is_sure, releases in answer.breaks:
         if is_vague and not is_sure:
             continue
         is_sure &= sure and not (kind is Kind.LOGGING and t.settings.excuses_logging)
-        t.graph_break(what, node, kind, releases, is_sure)
+        t.graph_break(what or _title(name), call.node, kind, releases, is_sure)
     return answer
 
 

@@ -30,6 +30,8 @@ _ASKS = re.compile(r"_*(?:is|has|use|can|should)_")
 
 
 def call_function(t: Trace, function: Func, call: Call) -> Value:
+    if function.module is stand_ins.module("nn"):
+        return inline(t, function, call)
     if once(_is_abstract, function.node):
         return t.call_unknown(call, may_break=False, why="is left to a subclass")
     if t.settings.marked and not t.ev.past and function.node is not t.entry:
@@ -44,8 +46,8 @@ def call_function(t: Trace, function: Func, call: Call) -> Value:
         return NONE
     if t.ev.past and call.args and once(_only_documents, function.node):
         return call.args[0]
-    constant = all(isinstance(value, Const) for value in call.values)
-    if constant and not (function.closure or call.unseen) and _ASKS.match(function.node.name.id):
+    asks = _ASKS.match(function.node.name.id) and not (function.closure or call.unseen)
+    if asks and all(isinstance(value, Const) for value in call.values):
         return _answer(t, function, call)
     if function.owner is None and _is_dependency(t, function):
         return _within_bounds(t, function, call)

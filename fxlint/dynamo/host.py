@@ -61,6 +61,7 @@ class Tracer(Host):
     def __init__(self, resolver: Resolver, target: Target, python: str, effort: Effort) -> None:
         ev = Machine(self, resolver, target.module, python)
         self.trace = Trace(ev, python, target.function, effort)
+        self.externals: dict[str, Value] = {}
         self.trying_at = 1 << 30  # how many calls lead to the innermost `try`
         if target.circumstances:
             self.trace.settings = Settings(target.circumstances.settings)
@@ -115,6 +116,8 @@ class Tracer(Host):
         if t.knows_model and self.ev.past:  # a library's own switches are as it ships them
             return lopsided
         if t.effort is Effort.FULL or not lopsided or self.ev.frame is t.entry_frame:
+            return False
+        if t.is_choosing and not self.ev.past:
             return False
         t.exhaustive = False
         return True
@@ -176,7 +179,11 @@ class Tracer(Host):
         return NEVER if wants_tensor and value.kind != "any" else None
 
     def external(self, name: str) -> Value:
-        return library.external(self.trace, name) or super().external(name)
+        if name == "os.environ":
+            self.trace.unsupported(name, self.trace.statement)
+        if name not in self.externals:
+            self.externals[name] = library.external(self.trace, name) or super().external(name)
+        return self.externals[name]
 
     def is_callable(self, name: str) -> bool:
         return name.startswith(("torch.nn.", "builtins."))
@@ -194,15 +201,17 @@ class Tracer(Host):
         return calls.decorate_external(self.trace, name, value, node)
 
     def call(self, callee: Value, call: Call) -> Value:
-        t = self.trace
-        if self.ev.past or (t.anchor is not None and not isinstance(callee, Instance)):
-            return callee.call(self.ev, call)
+        t, ev = self.trace, self.ev
+        if ev.past or (t.anchor is not None and not isinstance(callee, Instance)):
+            return callee.call(ev, call)
         with t.operation():
             if isinstance(callee, Instance) and callee.source:
                 operations.meet_layer(t, callee, call)
                 if how := callee.facts.get("touched"):
                     t.may_break(f"`{callee.source.name}` {how}", call.node)
-            return callee.call(self.ev, call)
+                if forward := modules.plain_forward(t, callee):
+                    return forward.call(ev, call.with_args([callee, *call.args]))
+            return callee.call(ev, call)
 
     def call_function(self, function: Func, call: Call) -> Value:
         return calls.call_function(self.trace, function, call)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from fxlint.dynamo import breaks, calls, effects, environment, modules, operations, tables
@@ -37,8 +38,6 @@ _UNRECORDED |= {"dataclasses.replace"}
 def external(t: Trace, name: str) -> Value | None:
     if name in tables.CONSTANTS:
         return Const(tables.CONSTANTS[name])
-    if name == "os.environ":
-        t.unsupported(name, t.statement)
     if name == "sys.version_info":
         return t.ev.literal((*version_number(t.python)[:2], 0))
     if name == "torch.__version__":
@@ -121,7 +120,24 @@ def _pure(t: Trace, name: str, given: Call, answer: breaks.Answer | None) -> Val
     return Opaque("number" if is_math else "object", given=True)
 
 
+def _is_query(last: str) -> bool:
+    return last in tables.QUERY_FUNCTIONS or last.startswith(tables.QUERY_PREFIXES)
+
+
+@cache
+def _is_operation(name: str) -> bool:
+    """Whether one of torch's functions does no more than add to the graph."""
+    if name.startswith(tables.IN_ORDER) or name in tables.TRANSFORMS:
+        return False
+    if name in tables.METADATA_FUNCTIONS or name in ("torch.tensor", "torch.as_tensor"):
+        return True
+    is_listed = tables.is_operator(name) and not _is_query(name.rpartition(".")[2])
+    return is_listed or name.startswith(tables.OPERATOR_NAMESPACES)
+
+
 def _torch(t: Trace, name: str, given: Call) -> Value:
+    if _is_operation(name):
+        return operations.function(t, name, given)
     last = name.rpartition(".")[2]
     if name in tables.CONSTANT_FUNCTIONS:
         t.realize_all(given.values, Cause.TEST, given.node)
@@ -133,12 +149,7 @@ def _torch(t: Trace, name: str, given: Call) -> Value:
         return call(
             t, "builtins.isinstance", given.with_args([given.get(0, "obj"), Ext("torch.Tensor")])
         )
-    is_query = last in tables.QUERY_FUNCTIONS or last.startswith(tables.QUERY_PREFIXES)
-    is_operator = name in tables.METADATA_FUNCTIONS or name.startswith(tables.OPERATOR_NAMESPACES)
-    is_operator |= name in ("torch.tensor", "torch.as_tensor")
-    is_operator |= tables.is_operator(name) and not is_query and name not in tables.TRANSFORMS
-    if is_operator and not name.startswith(tables.IN_ORDER):
-        return operations.function(t, name, given)
+    is_query = _is_query(last)
     answer = breaks.check_function(t, name, given)
     t.is_single_precision &= last not in tables.HALF_PRECISION
     if name in tables.COMPILERS:

@@ -12,6 +12,7 @@ from fxlint.evaluator.calls import Call, Native
 from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import ALWAYS
+from fxlint.evaluator.functions import Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.sequences import Seq, sequence
@@ -24,6 +25,14 @@ _Named = tuple[str, Value]
 def is_module(cls: Class) -> bool:
     layers = stand_ins.module("nn")
     return any(isinstance(base, Class) and base.module is layers for base in cls.order)
+
+
+def plain_forward(t: Trace, module: Instance) -> Func | None:
+    """Its `forward`, where calling the module comes to no more than calling that."""
+    own, forward = module.cls.member(t.ev, "__call__"), module.cls.member(t.ev, "forward")
+    is_usual = type(own) is Func and own.module is stand_ins.module("nn")
+    is_replaced = "forward" in module.attrs or "__call__" in module.attrs
+    return forward if is_usual and type(forward) is Func and not is_replaced else None
 
 
 def registered(value: Value, is_buffer: bool = False) -> Value:

@@ -44,9 +44,10 @@ def reading(t: Trace, instance: Instance, name: str, node: tree.Node) -> None:
             if isinstance(named := instance.attrs[key], Instance) and not key.isdigit():
                 adopt(t, named, Source(f"{source.name}.{key}", source.kind))
         instance.attrs[name] = adopt(t, value, source, dotted=name == "_items")
-    own = t.ev.narrow(instance.attrs[name])
-    if name != "_items" and any("registered" in each.traits for each in tensors_in([own])):
-        t.realize(own, Cause.READ, node)
+    if isinstance(own := instance.attrs[name], (Tensor, Choice)) and not t.ev.past:
+        own = t.ev.narrow(own)
+        if any("registered" in each.traits for each in tensors_in([own])):
+            t.realize(own, Cause.READ, node)
 
 
 def setting(t: Trace, instance: Instance, name: str) -> None:

@@ -139,7 +139,7 @@ def _check_for_break(t: Trace, name: str, call: Call) -> breaks.Answer | None:
     def as_recorded(value: Value) -> Value:
         if isinstance(value, Seq):
             return sequence("list", [as_recorded(each) for each in value.values])
-        return NONE if value in known or undecided(value) else value
+        return NONE if type(value) is Tensor and (value in known or undecided(value)) else value
 
     last, node = name.rpartition(".")[2], call.node
     keywords = {key: as_recorded(value) for key, value in call.keywords.items()}
@@ -169,21 +169,23 @@ def _operation(t: Trace, full_name: str, call: Call) -> Value:
     answer = _check_for_break(t, full_name, call)
     if answer is None and not tables.is_operator(full_name):
         t.may_break(f"`{full_name}` is not known", node)
-    if any("empty" in each.traits for each in tensors_in([call.keywords.get("out", NONE)])):
+    out = call.keywords.get("out")
+    if out and any("empty" in each.traits for each in tensors_in([out])):
         t.graph_break("resizing `out`", node, Kind.UNSUPPORTED, Behaviour.RESIZED_OUT_BREAKS.mask)
-    result = t.use(call.values, node, Cause.ARGUMENT)
+    values = call.values
+    result = t.use(values, node, Cause.ARGUMENT)
     if answer and answer.returns is break_table.Returns.CONSTANT:
         is_written_out = name == "item" and "constant" in getattr(call.get(0), "traits", ())
         return Opaque("number") if is_written_out else breaks.result(answer) or result
     result.sure = name not in tables.TUPLE_RESULTS or (
         name in ("max", "min") and len(call.values) == 1
     )
-    result.traits = _traits(name, call) | constancy(call.values if "rand" not in name else [result])
+    result.traits = _traits(name, call) | constancy(values if "rand" not in name else [result])
     if answer and answer.captured:
         result.traits |= RAGGED
     if name in ("argmax", "argmin") and len(call.values) == 1:
         result.shape = ()
-    if name in tables.HALF_PRECISION or any(map(_is_half, call.values)):
+    if t.is_single_precision and (name in tables.HALF_PRECISION or any(map(_is_half, values))):
         t.is_single_precision = False
     if t.building and (data := _data(t, name, call)):
         return data

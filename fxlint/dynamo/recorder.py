@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fxlint.evaluator.scopes import Frame
 
 T = TypeVar("T")
+_NOTHING = nullcontext()
 
 
 class _On:
@@ -69,17 +70,19 @@ class Recorder(ABC):
         """What is traced inside the `with` happens only on these releases."""
         return _On(self, releases)
 
-    @contextmanager
-    def operation(self) -> Iterator[None]:
+    def operation(self) -> AbstractContextManager[None]:
         """One call: a graph break anywhere inside it ends the graph before it."""
-        outermost = self.anchor is None and not self.ev.past and not self.buffering
-        if outermost:
-            self.anchor = len(self.events)
+        if self.anchor is not None or self.ev.past or self.buffering:
+            return _NOTHING
+        return self._outermost_operation()
+
+    @contextmanager
+    def _outermost_operation(self) -> Iterator[None]:
+        self.anchor = len(self.events)
         try:
             yield
         finally:
-            if outermost:
-                self.anchor = None
+            self.anchor = None
 
     @contextmanager
     def cannot_resume(self, releases: int = EVERY_RELEASE) -> Iterator[None]:

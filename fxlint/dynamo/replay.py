@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ MAX_VARIANTS = 4
 _USUAL_OPTIONAL = 2
 _WORK = {Effort.USUAL: 10_000, Effort.FULL: 100_000, Effort.LIKELIEST: 10_000}
 _CERTAIN = (Kind.REALIZE, Kind.USE, Kind.DOUBT)
+_REALIZE, _USE = Kind.REALIZE, Kind.USE  # an enum's members are slow to look up
 _CUTS = (Kind.BREAK, Kind.MAY_BREAK)
 _CONSTRAINT_WORK = 4_000
 
@@ -49,17 +50,30 @@ class State(NamedTuple):
                 guessed = before.guessed or not event.cut.sure
                 return before._replace(ended=chance, may_be_cut=False, guessed=guessed)
             if event.is_general:
-                return self._replace(guessed=True)
+                return self if self.guessed else self._replace(guessed=True)
             return self if self.guessed or self.may_be_cut else self._replace(may_be_cut=True)
-        if kind is Kind.REALIZE:
-            return self if slot in self.realized else self._replace(realized=(*self.realized, slot))
-        guessed = self.guessed or self.may_be_cut or kind is Kind.GUESS
-        used = self.used | {slot} if kind is Kind.USE else self.used
-        return State(self.realized, used, guessed)
+        if kind is _REALIZE:
+            return self if slot in self.realized else State((*self.realized, slot), *self[1:])
+        if kind is _USE:
+            return State(self.realized, self.used | {slot}, self.guessed or self.may_be_cut)
+        return (
+            self if self.guessed and not self.may_be_cut else State(self.realized, self.used, True)
+        )
 
 
 # Where each state is reached; and where, from which event on, states were too many to keep.
 _States = tuple[dict[State, Condition], tuple[Condition, Event] | None]
+
+
+@dataclass
+class _Shared:
+    """What the replays of one recording work out once, as releases differ in few events."""
+
+    tested: set[Condition]  # those of all the events
+    states: dict[tuple[int, ...], _States] = field(default_factory=dict)  # by their events
+    # For the likeliest case of a condition, those of `tested` that hold in it.
+    cases: dict[Condition, set[Condition]] = field(default_factory=dict)
+    inputs: dict[int, Input] = field(default_factory=dict)  # by the event that places each
 
 
 @dataclass
@@ -80,9 +94,9 @@ def replay(
     usual = valid if effort is not Effort.USUAL else _few_optional(recording, valid)
     bits = {release: mask_of([release]) for release in releases}
     keys = {release: tuple(bool(mask & bit) for mask in masks) for release, bit in bits.items()}
-    known: dict[tuple[int, ...], _States] = {}
+    shared = _Shared({event.when for event in recording.events})
     examples = {key: release for release, key in keys.items()}  # one of those that are alike
-    replays = {key: _Replay(recording, bits[each], usual, known) for key, each in examples.items()}
+    replays = {key: _Replay(recording, bits[each], usual, shared) for key, each in examples.items()}
     outcomes = {key: one.outcomes(brief, _WORK[effort]) for key, one in replays.items()}
     # Each replay builds on the work of those before it, so the first are the ones that run out.
     if not all(one.ran_out for one in replays.values()):
@@ -140,14 +154,17 @@ class _Replay:
         recording: Recording,
         release: int,
         valid: Condition,
-        known: dict[tuple[int, ...], _States],
+        shared: _Shared,
     ) -> None:
-        self.known = known  # by their events, which releases often share though weights differ
+        self.shared = shared
         self.recording = recording
         self.conditions = recording.conditions
         self.valid = valid
         self.ran_out = False
         self.events = [event for event in recording.events if event.releases & release]
+        # Of the doubts under one condition, only the first can be the first doubt.
+        doubts = {e.when: e for e in reversed(self.events) if e.kind is Kind.DOUBT}
+        self.steps = [e for e in self.events if e.kind is not Kind.DOUBT or doubts[e.when] is e]
 
     def outcomes(self, brief: bool, work: int) -> tuple[Outcome, ...]:
         try:
@@ -218,9 +235,9 @@ class _Replay:
         if not any(event.total for event in events[last + 1 :]):
             del events[last + 1 :]
         key = tuple(map(id, events))
-        if key not in self.known:
-            self.known[key] = self._run(events)
-        return self.known[key]
+        if key not in self.shared.states:
+            self.shared.states[key] = self._run(events)
+        return self.shared.states[key]
 
     def _run(self, events: list[Event]) -> _States:
         conditions, states = self.conditions, {State(): self.valid}
@@ -229,7 +246,7 @@ class _Replay:
             following: dict[State, Condition] = {}
             for state, where in states.items():
                 changed = state.after(event)
-                if changed != state and (hit := conditions.both(where, event.when)):
+                if changed is not state and (hit := conditions.both(where, event.when)):
                     following[changed] = conditions.either(following.get(changed, NEVER), hit)
                     where = conditions.without(where, event.when)
                 if where:
@@ -287,19 +304,21 @@ class _Replay:
     def _follow(self, within: Condition, exact: bool) -> tuple[Outcome, Condition]:
         """The likeliest case of a condition; with `exact`, also where else things go the same."""
         conditions, passed = self.conditions, self.recording.passed
-        chosen = conditions.likeliest(within)
+        if within not in self.shared.cases:
+            chosen = conditions.likeliest(within)
+            cases = (*self.shared.tested, *passed.values())
+            self.shared.cases[within] = {each for each in cases if conditions.holds(each, chosen)}
+        holding = self.shared.cases[within]
         realized: dict[Slot, Event] = {}
         used: set[Slot] = set()
         guess: Note | None = None
         doubt: Note | None = None
         cut = graph_break = suspect = None
-        proven, known = 0, {ALWAYS: True}
-        for event in self.events:
-            kind, slot = event.kind, event.slot
-            if slot in used or (kind is Kind.REALIZE and slot in realized):
+        proven = 0
+        for event in self.steps if exact else [e for e in self.steps if e.when in holding]:
+            kind, slot, happens = event.kind, event.slot, event.when in holding
+            if slot in used or (kind is _REALIZE and slot in realized):
                 continue
-            if (happens := known.get(event.when)) is None:
-                happens = known[event.when] = conditions.holds(event.when, chosen)
             if exact and kind in (Kind.REALIZE, Kind.USE, Kind.BREAK):
                 narrow = conditions.both if happens else conditions.without
                 within = narrow(within, event.when)
@@ -314,9 +333,9 @@ class _Replay:
                     graph_break = replace(graph_break, sure=False)
                 used = set() if event.total else used
                 break
-            if slot and kind is Kind.REALIZE:
+            if slot and kind is _REALIZE:
                 realized[slot] = event
-            elif slot and kind is Kind.USE:
+            elif slot and kind is _USE:
                 used.add(slot)
                 guess = guess or (cut if slot in passed else None)
             else:
@@ -333,7 +352,7 @@ class _Replay:
         outcome = Outcome(
             tuple(each for _, each in inputs),
             proven=sum(slot in sure for slot, _ in inputs),
-            tensors=tuple(s.name for s, given in passed.items() if conditions.holds(given, chosen)),
+            tensors=tuple(slot.name for slot, given in passed.items() if given in holding),
             guess=guess,
             doubt=doubt,
             graph_break=graph_break,
@@ -341,7 +360,7 @@ class _Replay:
         return outcome, within
 
     def _inputs(self, realized: dict[Slot, Event], used: set[Slot]) -> list[tuple[Slot, Input]]:
-        inputs = []
+        inputs, made = [], self.shared.inputs
         wants_size = self.recording.dynamic
         first = {slot.identity: slot for slot in reversed(realized) if slot.identity}
         used = {first.get(slot.identity, slot) for slot in used}
@@ -353,7 +372,9 @@ class _Replay:
                 inputs.append((slot, Input(f"size:{slot.name}[0]", "size", *place)))
                 wants_size = False
             if slot in used:
-                inputs.append((slot, Input(slot.name, slot.kind, *place)))
+                if id(event) not in made:
+                    made[id(event)] = Input(slot.name, slot.kind, *place)
+                inputs.append((slot, made[id(event)]))
         return inputs
 
 

@@ -31,10 +31,11 @@ def takes_over(t: Trace, node: tree.Stmt) -> bool:
         ev.frame.returns.append((ev.pc, Opaque()))
         ev.pc = NEVER
         return True
+    t.is_choosing = isinstance(node, tree.If) and _is_choice(node)
     if isinstance(node, tree.With):
         t.managers.update(item.manager for item in node.items)
     if isinstance(node, tree.Assign):
-        return _swap(t, node)
+        return type(node.value) is tree.Display and _swap(t, node)
     if isinstance(node, tree.Assert):
         return _assert(t, node)
     if isinstance(node, tree.Delete):
@@ -44,10 +45,15 @@ def takes_over(t: Trace, node: tree.Stmt) -> bool:
     return False
 
 
+def _is_choice(node: tree.If) -> bool:
+    """Whether it is the last test before an `else` that raises, so that it has to hold."""
+    return bool(node.orelse) and isinstance(node.orelse[-1], tree.Raise)
+
+
 def _has_ended(t: Trace) -> bool:
     """Whether the graph has broken on every path, and no parameter's kind is still in question."""
     evidence = (slot.evidence for slot in t.passed if slot.evidence is not None)
-    return all({"tensor", "member"} & each for each in evidence) and t.ev.must(t.broken)
+    return t.ev.must(t.broken) and all({"tensor", "member"} & each for each in evidence)
 
 
 def _in_constructor(t: Trace, node: tree.ExprStmt) -> bool:

@@ -16,6 +16,7 @@ def _signatures() -> dict[str, str]:
         return dict(line.split() for line in file if not line.startswith("#"))
 
 
+@cache
 def signature(name: str) -> str | None:
     """What an operator's positions take; signatures.txt explains the letters."""
     return _signatures().get(name.replace("torch.nn.functional.", "F.").removeprefix("torch."))
@@ -27,12 +28,14 @@ def tensor_keywords() -> frozenset[str]:
     return frozenset(_signatures()["="].split(","))
 
 
+@cache
 def is_operator(name: str) -> bool:
     """Whether a function or method is known to do no more than compute."""
     is_custom = name == "torch.op" or name.startswith(("torch.ops.", "torch._C._nn."))
     return is_custom or signature(name) is not None
 
 
+@cache
 def is_tensor_member(name: str) -> bool:
     return f"Tensor.{name}" in _signatures()
 

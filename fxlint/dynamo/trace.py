@@ -56,6 +56,7 @@ class Trace(Recorder):
         self.side_effects = NEVER  # where the function has changed something that outlives it
         self.managers: set[tree.Node] = set()  # what `with` statements enter
         self.as_numbers: list[Tensor] = []  # passed to the present operator where it takes numbers
+        self.is_choosing = False  # the present test, however unlikely, holds or raises
         self.has_checks = False  # `torch._check` has told Dynamo something of a value
         self.knows_model = False  # the compile site shows how the model is built
         self.is_single_precision = False  # nothing in sight makes a tensor of half precision
@@ -101,7 +102,8 @@ class Trace(Recorder):
 
     def realize_all(self, values: Iterable[Value], cause: Cause, node: tree.Node) -> None:
         for leaf in self.leaves(values) if not self.ev.past else ():
-            self.realize(leaf, cause, node)
+            if getattr(leaf, "slot", None):
+                self.realize(leaf, cause, node)
 
     def probe(self, values: Iterable[Value], cause: Cause, node: tree.Node) -> None:
         """Ask whether values are constants, as Dynamo often does: it stops at the first tensor."""
@@ -118,7 +120,8 @@ class Trace(Recorder):
         """Record an operation on values, and give its result."""
         if not self.ev.past:
             for leaf in self.leaves(values):
-                self._use(leaf, node, cause)
+                if type(leaf) is not Const:
+                    self._use(leaf, node, cause)
         return Tensor()
 
     def _use(self, value: Value, node: tree.Node, cause: Cause) -> None:

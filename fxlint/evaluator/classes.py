@@ -15,17 +15,14 @@ from fxlint.evaluator.instances import SKETCHED_BASES, Instance
 from fxlint.evaluator.scopes import Frame
 from fxlint.evaluator.streams import Stream
 from fxlint.evaluator.values import ABSENT, NONE, Const, Ext, Opaque, Value
-from fxlint.names.modules import index
 from fxlint.names.mro import linearise
 from fxlint.names.resolve import Defined, live
 from fxlint.syntax import tree
-from fxlint.syntax.outline import flatten
+from fxlint.syntax.outline import Piece, flatten
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
     from fxlint.names.modules import Module
-
-# For a base of the standard library's, its stand-in in bases.txt.
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +33,11 @@ class Class(Value):
     members: dict[str, Value | None] = field(default_factory=dict)  # those looked up so far
     order: list[Class | Ext] = field(default_factory=list)  # itself, then its bases
     record: records.Record | None = None  # if it is a dataclass or a named tuple
+    names: dict[str, list[Piece]] = field(init=False)  # what the body of a module's class binds
     has_identity = is_exact_key = True
+
+    def __post_init__(self) -> None:
+        self.names = self.defined.piece.bindings if self.defined else {}
 
     @property
     def name(self) -> str:
@@ -63,9 +64,11 @@ class Class(Value):
         """What it or one of its bases binds a name to, unbound."""
         start = self.order.index(after) + 1 if after and after in self.order else 0
         for base in self.order[start:]:
-            if isinstance(base, Class):
+            if type(base) is Class:
                 known = base.members
-                if found := known[name] if name in known else base.own_member(ev, name):
+                if name not in known and name in base.names:
+                    base.own_member(ev, name)
+                if found := known.get(name):
                     return found
         return None
 
@@ -96,14 +99,7 @@ class Class(Value):
 
     def binding(self, ev: Machine, name: str, before: int | None = None) -> Value | None:
         """What the body of a module's class binds a name to; or had, before some offset."""
-        if self.defined is None:
-            return None
-        piece = self.defined.piece
-        if index not in piece.derived:
-            piece.derived[index] = index(piece.members)
-        if name not in piece.derived[index]:
-            return None
-        binders = [p for p in piece.derived[index][name] if not before or p.end < before]
+        binders = [p for p in self.names.get(name, ()) if not before or p.end < before]
         # A bare annotation binds nothing, and is no binder.
         return ev.from_symbol(Defined(self.module, live(binders)[0], name)) if binders else None
 

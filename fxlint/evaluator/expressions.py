@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 def evaluate(ev: Machine, node: tree.Expr) -> Value:
     if type(node) is tree.Name:  # nearly half of all expressions
         return variables.load(ev, node)
+    if type(node) is tree.Attribute:  # and a fifth
+        return ev.attribute(evaluate(ev, node.value), node.attr, node)
     return _EXPRESSIONS.get(type(node), not_understood)(ev, node)
 
 
@@ -185,7 +187,6 @@ _EXPRESSIONS: dict[type, Callable[[Machine, Any], Value]] = {
     tree.Constant: lambda _, node: Const(node.value),
     tree.FString: _text,
     tree.Formatted: _field,
-    tree.Attribute: lambda ev, node: ev.attribute(evaluate(ev, node.value), node.attr, node),
     tree.Subscript: lambda ev, node: ev.item(
         evaluate(ev, node.value), evaluate(ev, node.index), node
     ),

@@ -225,12 +225,13 @@ def default_value(ev: Machine, node: tree.Expr, module: Module) -> Value:
 
 def too_deep(ev: Machine, function: Func) -> str | None:
     """Why a call must not be followed any further, if it must not."""
-    running = [where for active, where in ev.active if active is function.node]
+    node = function.node
+    running = [where for active, where in ev.active if active is node]
     if len(ev.active) > limits.CALL_DEPTH or len(running) > limits.RECURSION:
         return "recurses too deeply to follow"
     # These are shared by many objects, each of which calls the next.
-    nests = function.node.name.id in (*ev.host.unshadowed, "__init__")
-    if len(set(running)) > limits.UNDECIDED_RECURSION and not nests:
+    nests = not running or node.name.id in (*ev.host.unshadowed, "__init__")
+    if not nests and len(set(running)) > limits.UNDECIDED_RECURSION:
         return "recurses to a depth that is not known"
     return None
 
@@ -252,7 +253,9 @@ def enter(ev: Machine, function: Func, call: Call) -> Frame:
             value = args.pop(0)
         else:
             value = ABSENT if param.kind == "positional-only" else keywords.pop(param.name, ABSENT)
-            if not ev.must(present := ev.where_present(value)):
+            if value is ABSENT:
+                value = _missing(ev, function, param, call, position)
+            elif type(value) is Choice and not ev.must(present := ev.where_present(value)):
                 missing = _missing(ev, function, param, call, position)
                 value = ev.join([(present, value), (ev.conditions.negate(present), missing)])
         frame.variables[param.name] = value
@@ -264,9 +267,9 @@ def enter(ev: Machine, function: Func, call: Call) -> Frame:
 def _spread(ev: Machine, node: tree.Function, call: Call) -> list[Value]:
     """The positional arguments, with the named parameters filled from a `Spread` among them."""
     args = list(call.args)
-    at = next((i for i, value in enumerate(args) if type(value) is Spread), None)
-    if at is None:
+    if Spread not in (kinds := list(map(type, args))):
         return args
+    at = kinds.index(Spread)
     spread, later = args[at], args[at + 1 :]
     named = [p for p in node.params if p.positional and p.name not in call.keywords][at:]
     names = [p.name for p in named if p.default is None][: len(named) - len(later)]
@@ -298,7 +301,7 @@ def _rest(ev: Machine, args: list[Value], call: Call) -> Value:
 
 
 def _missing(ev: Machine, function: Func, param: tree.Parameter, call: Call, at: int) -> Value:
-    more_args = call.more_args or any(type(each) is Spread for each in call.args)
+    more_args = call.more_args or Spread in map(type, call.args)
     unseen = call.unseen or call.more_keywords or (param.positional and more_args)
     if param.default is None or unseen:
         if ev.catching and not unseen:

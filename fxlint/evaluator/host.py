@@ -193,7 +193,7 @@ class Host:
         return library.loosened(value)
 
     def reached(self, value: Value, source: Source) -> Value:
-        """A global, or a variable of a function that has finished, is read."""
+        """Data in a global, or in a variable of a function that has finished, is read."""
         return value
 
     def loaded(self, value: Value, holder: Frame | None, node: tree.Name) -> None:

@@ -128,6 +128,8 @@ def spread(ev: Machine, value: Value, node: tree.Node) -> tuple[list[Value], boo
     ev.host.inspects("spread", [value], node)
     seq = collect(ev, value, "list", node)
     found = seq.variants(ev)
+    if len(found) == 1:
+        return found[0][1], seq.open
     columns: list[Options] = [[] for _ in range(max(len(values) for _, values in found))]
     for where, values in found:
         if len(values) < len(columns):

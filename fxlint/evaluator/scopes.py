@@ -52,6 +52,13 @@ class Frame:
     before: int | None = None  # in a module's or a class's own statement, its offset
     cls: Class | None = None  # in a class's own statement, the class
 
+    def snapshot(self) -> Frame:
+        """For an expression that is worked out later, with the variables as they are now."""
+        frame = Frame(self.module, self.parent, self.function, self.cells, self.entered)
+        frame.variables, frame.declared = dict(self.variables), self.declared
+        frame.before, frame.cls, frame.is_module = self.before, self.cls, self.is_module
+        return frame
+
     def holder(self, name: str) -> Frame | None:
         frame: Frame | None = self
         while frame and name not in frame.variables:

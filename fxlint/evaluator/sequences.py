@@ -73,7 +73,9 @@ class Seq(Value):
 
     def variants(self, ev: Machine) -> list[tuple[Condition, list[Value]]]:
         """The contents that it can have on this path; roughly, if there are many."""
-        conditions = ev.conditions
+        conditions, plain = ev.conditions, [i.value for i in self.items if i.when == ALWAYS]
+        if len(plain) == len(self.items) and ev.pc:
+            return [(ev.pc, plain)]
         found: list[tuple[Condition, list[Value]]] = [(ev.pc, [])]
         for present, value, *_ in self.items:
             following = []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fxlint.evaluator import (
@@ -17,7 +16,7 @@ from fxlint.evaluator import (
     variables,
 )
 from fxlint.evaluator.choices import Flag, options_of
-from fxlint.evaluator.conditions import NEVER
+from fxlint.evaluator.conditions import ALWAYS, NEVER
 from fxlint.evaluator.scopes import Loop, bound_by, once
 from fxlint.evaluator.values import ABSENT, NONE, Const, Opaque, Value
 from fxlint.syntax import tree
@@ -62,8 +61,7 @@ def _assign(ev: Machine, node: tree.Assign) -> None:
         return
     value: Value
     if ev.past and once(_can_wait, node) and ev.host.defers(node):
-        frame = replace(ev.frame, variables=dict(ev.frame.variables))
-        value = functions.Deferred(node.value, frame, ev.pc)
+        value = functions.Deferred(node.value, ev.frame.snapshot(), ev.pc)
     else:
         value = ev.evaluate(node.value)
     for target in node.targets:
@@ -159,7 +157,10 @@ def _if(ev: Machine, node: tree.If) -> None:
     frame, conditions = ev.frame, ev.conditions
     where, returned, failed = ev.pc, len(frame.returns), len(ev.failures)
     test = ev.host.branches(node, ev.test(node.test))
-    ev.branch(test, lambda: execute(ev, node.body), lambda: execute(ev, node.orelse))
+    if test <= ALWAYS:
+        execute(ev, node.body if test else node.orelse)
+    else:
+        ev.branch(test, lambda: execute(ev, node.body), lambda: execute(ev, node.orelse))
     if len(ev.failures) > failed:
         ev.rejoin(conditions.without(where, conditions.any_of(frame.exits()[returned:])))
 

@@ -61,6 +61,9 @@ class Namespace(Value):
         return int(self == other)
 
 
+_DEFINITIONS = frozenset({Ext, Func, Class, Namespace})
+
+
 def load(ev: Machine, node: tree.Name) -> Value:
     name, frame = node.id, ev.frame
     holder = frame if name in frame.variables else None
@@ -94,7 +97,7 @@ def store(ev: Machine, name: str, value: Value, node: tree.Node) -> None:
     if kind or name in frame.cells:
         ev.changes.append(frame)
     old = frame.variables.get(name, ABSENT if ev.catching else None)
-    frame.variables[name] = ev.update(old, value, frame.entered)
+    frame.variables[name] = value if old is None else ev.update(old, value, frame.entered)
 
 
 def store_global(ev: Machine, module: Module, name: str, value: Value) -> None:
@@ -114,7 +117,9 @@ def load_global(ev: Machine, module: Module, name: str, before: int | None = Non
     if key not in ev.memo:
         ev.memo[key] = Opaque(given=True)  # what a definition that refers to itself finds
         ev.memo[key] = ev.host.global_value(module, name, partial(_global, ev, *key))
-    return ev.narrow(ev.host.reached(ev.memo[key], Source(f"global:{name}", "global")))
+    if type(value := ev.memo[key]) in _DEFINITIONS:
+        return value
+    return ev.narrow(ev.host.reached(value, Source(f"global:{name}", "global")))
 
 
 def _global(ev: Machine, module: Module, name: str, before: int | None) -> Value:

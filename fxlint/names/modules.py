@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import accumulate, count
 from pathlib import Path
 
-from fxlint.syntax.outline import Outline, Piece, flatten
+from fxlint.syntax.outline import Outline, Piece, index
 from fxlint.syntax.source import Source, Unreadable, read_source
 
 # What we know of these is in tables, so their source is never read.
@@ -24,15 +24,6 @@ class External:
     """Something outside the source that we read, by its dotted name: `torch.nn.Linear`."""
 
     name: str
-
-
-def index(pieces: list[Piece]) -> dict[str, list[Piece]]:
-    """The pieces that bind each name of one scope, in source order."""
-    bindings: dict[str, list[Piece]] = {}
-    for piece in flatten(pieces):
-        for name in piece.binds:
-            bindings.setdefault(name, []).append(piece)
-    return bindings
 
 
 @dataclass(eq=False, repr=False)

@@ -6,7 +6,7 @@ import builtins
 import re
 from dataclasses import dataclass
 
-from fxlint.names.modules import External, Loader, Module, index
+from fxlint.names.modules import External, Loader, Module
 from fxlint.names.mro import linearise
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece
@@ -57,14 +57,19 @@ def _is_stub(piece: Piece) -> bool:
 class Resolver:
     def __init__(self, loader: Loader) -> None:
         self.loader = loader
-        self._members: dict[Piece, dict[str, list[Piece]]] = {}
         self._orders: dict[Piece, list[Defined | External]] = {}
+        self._found: dict[tuple[Module, str], Symbol | None] = {}
         self._active: set[tuple[Module, str, int | None]] = set()
 
     def lookup(self, module: Module, name: str, before: int | None = None) -> Symbol | None:
         """A global name, once the module has run; or as the statement at `before` sees it."""
+        if before is None and (module, name) in self._found:
+            return self._found[module, name]
         found = self._bound(module, name, before)
-        return found or (External(f"builtins.{name}") if hasattr(builtins, name) else None)
+        found = found or (External(f"builtins.{name}") if hasattr(builtins, name) else None)
+        if before is None and not self._active:  # inside an import cycle, less is found
+            self._found[module, name] = found
+        return found
 
     def attribute(self, symbol: Symbol | None, name: str) -> Symbol | None:
         if isinstance(symbol, External):
@@ -142,9 +147,7 @@ class Resolver:
         return self._orders[cls.piece]
 
     def _own(self, module: Module, cls: Piece, name: str, before: int | None) -> Symbol | None:
-        if cls not in self._members:
-            self._members[cls] = index(cls.members)
-        pieces = [p for p in self._members[cls].get(name, ()) if before is None or p.end < before]
+        pieces = [p for p in cls.bindings.get(name, ()) if before is None or p.end < before]
         # A property's setter is bound to the same name as the getter that we want.
         pieces = [p for p in pieces if not p.code.startswith(f"@{name}.")]
         return self.binding(module, live(pieces)[0], name) if pieces else None

@@ -19,6 +19,8 @@ _MAX_NOTE_CONDITIONS = 3
 
 
 def check(context: Context, compiled: Compiled) -> Finding | None:
+    if not _has_order(compiled):
+        return None
     is_shown = compiled.target.circumstances and compiled.target.circumstances.receiver
     effort = Effort.USUAL if compiled.risk == "low" and not is_shown else Effort.FULL
     predictions = _predict(context, compiled, effort)
@@ -67,7 +69,7 @@ def check(context: Context, compiled: Compiled) -> Finding | None:
 
 def unsure(context: Context, compiled: Compiled) -> Finding | None:
     """A note for an exposed function that seems in order, though that rests on a guess."""
-    if compiled.risk == "low" or context.options.min_risk != "low":
+    if compiled.risk == "low" or context.options.min_risk != "low" or not _has_order(compiled):
         return None
     predictions = predict_in_full(context, compiled)
     outcomes = [outcome for each in predictions.values() for outcome in each.outcomes]
@@ -88,6 +90,10 @@ def unsure(context: Context, compiled: Compiled) -> Finding | None:
         ),
         orders=orders(predictions, lambda outcome: outcome.reordered),
     )
+
+
+def _has_order(compiled: Compiled) -> bool:
+    return sum("*" not in each.kind for each in compiled.target.parameters) > 1
 
 
 def predict_in_full(context: Context, compiled: Compiled) -> dict[str, Prediction]:

@@ -98,8 +98,12 @@ class Piece:
         return self._parsed
 
     @property
-    def is_parsed(self) -> bool:
-        return isinstance(self._parsed, list)
+    def bindings(self) -> dict[str, list[Piece]]:
+        """Of a class's body."""
+        if index not in self.derived:
+            self.derived[index] = index(self.members)
+        found: dict[str, list[Piece]] = self.derived[index]
+        return found
 
     @property
     def function(self) -> tree.Function:
@@ -134,6 +138,15 @@ def flatten(pieces: list[Piece]) -> Iterator[Piece]:
         yield piece
         if piece.kind == "block":
             yield from flatten(piece.members)
+
+
+def index(pieces: list[Piece]) -> dict[str, list[Piece]]:
+    """The pieces that bind each name of one scope, in source order."""
+    bindings: dict[str, list[Piece]] = {}
+    for piece in flatten(pieces):
+        for name in piece.binds:
+            bindings.setdefault(name, []).append(piece)
+    return bindings
 
 
 def _descend(pieces: list[Piece]) -> Iterator[Piece]:

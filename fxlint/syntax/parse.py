@@ -54,9 +54,10 @@ def _parse_function(piece: Piece) -> list[tree.Stmt]:
         if not known:
             new[start], depth = end, None
             continue
-        is_next = depth == indent and not piece.outline.code[
-            piece.start + done : piece.start + start
-        ].strip()
+        is_next = (
+            depth == indent
+            and not piece.outline.code[piece.start + done : piece.start + start].strip()
+        )
         first, done, depth = first if is_next else start, end, indent
         copies.setdefault(first, []).extend(known)
         blanks[first] = _PASS.ljust(end - first)
@@ -67,7 +68,11 @@ def _parse_function(piece: Piece) -> list[tree.Stmt]:
     if len(found) != 1 or not isinstance(function := found[0], tree.Function):
         return found
     if signature and isinstance(header := signature[0], tree.Function):
-        function.name, function.params, function.returns = header.name, header.params, header.returns
+        function.name, function.params, function.returns = (
+            header.name,
+            header.params,
+            header.returns,
+        )
     else:
         bare = replace(function, decorators=[], body=[])
         _REPEATS.keep(f"def {text[name:colon]}", detach([bare]), name)
@@ -98,7 +103,8 @@ def _parse(
     text = _without_lone_backslashes(piece)
     header = text[piece.start : piece.body_start]
     body = f"{header} pass" if piece.kind == "class" else text[piece.start : piece.end]
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, blank in blanks.items():
         parts += body[done:start], blank
         done = start + len(blank)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from fxlint.findings import Span
@@ -383,16 +382,18 @@ class Unknown(Expr, Stmt):
     __slots__ = ()
 
 
-@cache
-def _fields(kind: type[Node]) -> tuple[str, ...]:
-    """Those after its place."""
-    return kind.__match_args__[3:]
+# For each kind of node, its fields after those of its place.
+_FIELDS: dict[type, tuple[str, ...]] = {
+    kind: kind.__match_args__[3:]
+    for kind in list(globals().values())
+    if isinstance(kind, type) and issubclass(kind, Node)
+}
 
 
 def children(node: Node) -> list[Node]:
     """A node's direct children, in source order."""
     found: list[Node] = []
-    for field in _fields(type(node)):
+    for field in _FIELDS[type(node)]:
         child = getattr(node, field)
         if isinstance(child, Node):
             found.append(child)
@@ -404,12 +405,12 @@ def children(node: Node) -> list[Node]:
 def copy(node: N, piece: Piece, shift: int = 0) -> N:
     """The same tree for another piece that has the same text, `shift` characters further on."""
     start, end = node.start + shift, node.end + shift
-    if type(node) is Name:  # these two are more than half of all nodes
-        return Name(piece, start, end, node.id)  # type: ignore[return-value]
-    if type(node) is Attribute:
-        return Attribute(piece, start, end, copy(node.value, piece, shift), node.attr)  # type: ignore[return-value]
+    if isinstance(node, Name):  # these two are more than half of all nodes
+        return type(node)(piece, start, end, node.id)
+    if isinstance(node, Attribute):
+        return type(node)(piece, start, end, copy(node.value, piece, shift), node.attr)
     values = []
-    for field in _fields(type(node)):
+    for field in _FIELDS[type(node)]:
         child = getattr(node, field)
         if isinstance(child, Node):
             child = copy(child, piece, shift)

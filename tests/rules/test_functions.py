@@ -179,3 +179,36 @@ def test_an_order_that_needs_a_number_to_be_a_tensor_is_no_warning(check):
         "def f(x, scale):\n    return scale * x" + EXPOSE, select=["FXL0"], torch="2.13"
     )
     assert (finding.risk, finding.message[-24:]) == ("low", "when `scale` is a tensor")
+
+
+def test_a_note_is_not_lost_where_a_helper_must_take_one_of_its_unlikely_branches(check):
+    source = """
+        def spread(points):
+            if points.shape[-1] == 2:
+                return points * 2
+            elif points.shape[-1] == 4:
+                return points * 4
+            else:
+                raise ValueError("two or four")
+
+        def f(x: torch.Tensor, points: torch.Tensor):
+            return spread(points) + x
+    """
+    assert [(each.code, each.symbol) for each in check(source)] == [("FXL001", "f")]
+
+
+def test_a_key_that_is_not_known_may_be_put_in_the_dict_of_a_model(check):
+    source = """
+        class Model(torch.nn.Module):
+            def __init__(self, name):
+                self.__dict__[name] = 1
+                self.known = vars(self)
+                self.compiled = torch.compile(self.known.get("f", f), backend=backend)
+
+        def f(a, b):
+            return b.sin() + a
+
+        def backend(gm, inputs):
+            return print(gm) or gm
+    """
+    assert ("FXL001", "f") in [(each.code, each.symbol) for each in check(source)]

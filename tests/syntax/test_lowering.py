@@ -117,8 +117,10 @@ def test_a_form_that_libcst_rejects_costs_one_function():
 def test_a_copied_function_is_parsed_once_and_has_its_own_places(monkeypatch):
     text = EVERY_FORM.replace("\\\n", "")
     first = lowered(text)
-    monkeypatch.setattr("libcst.parse_module", None)
+    given, real = [], parse.cst.parse_module
+    monkeypatch.setattr(parse.cst, "parse_module", lambda code: given.append(code) or real(code))
     second = lowered("\n\n" + text)
+    assert sum(map(len, given)) < len(text) / 10
     assert [(type(n), n.text, n.span.line + 2) for n in first] == [
         (type(n), n.text, n.span.line) for n in second
     ]
@@ -143,4 +145,17 @@ def test_repeated_statements_are_copied_to_their_own_places(monkeypatch):
     assert one.statements
     monkeypatch.setattr(parse.cst, "parse_module", lambda code: given.append(code) or real(code))
     assert shape(other.statements) == shape(parse._parse(other))
-    assert "long enough" not in given[0]
+    assert "worth copying" not in given[0]
+
+
+def test_a_repeated_signature_and_a_nested_statement_are_copied_too(monkeypatch):
+    header = "def twin(self, first: Optional[int] = None, *rest) -> tuple[int, ...]:\n"
+    shared = "        shared = first.repeated(  # a comment\n            1)\n\n        del rest\n"
+    text = f"{header}    if a:\n{shared}@new\n{header}    while b:\n{shared}    else:\n        c\n"
+    one, other = Outline(Source("m.py", text)).pieces
+    given, real = [], parse.cst.parse_module
+    assert one.statements
+    monkeypatch.setattr(parse.cst, "parse_module", lambda code: given.append(code) or real(code))
+    copied, fresh = (list(tree.walk(*each)) for each in (other.statements, parse._parse(other)))
+    assert [(type(n), n.span) for n in copied] == [(type(n), n.span) for n in fresh]
+    assert given[0] == "@new\ndef f():\n    while b:\n        pass\n    else:\n        c\n"

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fxlint.syntax.tree import Node
 
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
+_OUTLINES: set[Outline] = set()
 STANDARD = "standard"
 _PACKAGES = frozenset(
     {"collections", "contextlib", "contextvars", "dataclasses", "itertools", "operator", "queue"}
@@ -30,7 +31,8 @@ _PACKAGES = frozenset(
 @cache
 def module(name: str) -> Module:
     path = os.path.join(_FOLDER, f"{name}.txt")
-    return Module(path, name, "", Outline(read_source(path)))
+    _OUTLINES.add(outline := Outline(read_source(path)))
+    return Module(path, name, "", outline)
 
 
 def find(ev: Machine, file: str, name: str) -> Value | None:
@@ -43,4 +45,4 @@ def find(ev: Machine, file: str, name: str) -> Value | None:
 
 
 def is_stand_in(node: Node) -> bool:
-    return node.piece.outline.source.path.startswith(_FOLDER)
+    return node.piece.outline in _OUTLINES
