@@ -192,7 +192,7 @@ class Graph(Tracked):
         usage, host = self.usage, follower(ev)
         expects_error = sizes.catcher(ev, Error("TypeError"), call.node) == "deliberate"
         if not (expects_error or host.expecting_error or host.is_under_version_test):
-            is_conditional = ev.conditions.without(usage.entered, ev.pc) != NEVER
+            is_conditional = not ev.conditions.implies(usage.entered, ev.pc)
             callers = tuple(each for each in host.callers if each is not call.node)
             replay = Replay(call, self.which, ev.pc, is_conditional, bool(host.loops), callers)
             usage.replays.append(replay)
@@ -209,7 +209,7 @@ def frozen_weights(
         return conditions.any_of(c for c, e in given if e.role == "runtime" and kind in e.kinds)
 
     stale = conditions.without(where("tensor"), where("weight"))
-    return [(node, e.copied) for c, e in given if e.is_example_weight and conditions.both(c, stale)]
+    return [(node, e.copied) for c, e in given if e.is_example_weight and conditions.meet(c, stale)]
 
 
 def _fails(ev: Machine, usage: Usage, node: Node, how: Literal["run", "left out"]) -> Value:

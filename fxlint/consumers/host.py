@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from fxlint.consumers import counts, data, limits, positions, sizes, torch_calls
 from fxlint.consumers.graphs import Body, Graph, Inert, Output
@@ -25,9 +24,6 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.sequences import Seq, sequence
 from fxlint.evaluator.values import FALSE, NONE, Const, Ext, Opaque, Value
 from fxlint.syntax import tree
-
-if TYPE_CHECKING:
-    pass
 
 _ANY_EXCEPTION = Ext("builtins.BaseException")
 _EXPECTS_ERROR = ("raises", "assertRaises", "assertRaisesRegex")
@@ -190,7 +186,8 @@ class Follower(Lists):
 
     def new_fact(self, value: Value, key: Hashable, node: tree.Node, chance: float) -> Condition:
         test = self.ev.unknown(node, chance)
-        for each in (value, *(key if isinstance(key, tuple) else ())):
+        others = (e for e in key if isinstance(e, Value)) if isinstance(key, tuple) else ()
+        for each in contents([value, *others]):
             member = each.of if isinstance(each, Derived) and each.guards else each
             if isinstance(member, Member) and member.is_size:
                 sizes.unread_test(self.ev, member.usage, test)

@@ -43,6 +43,10 @@ class Builder:
     def build(self, given: Given) -> Value:
         return self._run(partial(self._make, given))
 
+    def arguments(self, made: Given) -> Call:
+        keywords = {name: self.build(each) for name, each in made.named}
+        return Call(self.node, [*map(self.build, made.items[1:])], keywords, made.open, made.open)
+
     def with_defaults(self, cls: Class) -> Instance | None:
         """A model whose constructor needs nothing but configurations, which need nothing."""
         ev, init = self.ev, cls.member(self.ev, "__init__")
@@ -152,8 +156,7 @@ class Builder:
             return self._definition(given.home.path, given.home.name)
         if kind == "attribute":
             return ev.attribute(self._make(given.items[0]), given.text, self.node)
-        is_unseen = given.open and len(given.items) == 1 and not given.named
-        if kind == "call" and not (is_unseen or LOADERS.fullmatch(loader_name(given))):
+        if given.is_construction and not LOADERS.fullmatch(loader_name(given)):
             return self._call(self._make(given.items[0]), given.items[1:], given)
         return Opaque("number" if given.text == "bool" else "any", given=True)
 

@@ -170,19 +170,12 @@ def _receiver(t: Trace, target: Target, cls: Class, built: Value | None) -> Valu
         t.unsure_of_all(message, call.node)
         usual.source, t.ev.limit = source, _MODEL_STEPS
         return usual
-    if made := target.construction:
-
-        def evaluate() -> Value:
-            nonlocal call
-            call = t.ev.arguments(made)
-            return NONE
-
-        t.ev.read.add(made.piece)
-        t.ev.earlier(1_000, surroundings(t.ev.resolver.loader.of(made.piece), made), evaluate)
+    if shown and shown.is_construction and loader == cls.name:  # as of a class in a function
+        call = Builder(t).arguments(shown)
     else:
         t.usual = t.ev.search(literal_arguments, (cls.module, cls.name))
     # Without an `__init__` in sight, or as a base class, it may have any other attribute.
-    complete = cls.bases_known(t.ev) and target.construction is not None
+    complete = cls.bases_known(t.ev) and not call.unseen
     return Instance(cls, made=call, pending=True, complete=complete, source=source)
 
 

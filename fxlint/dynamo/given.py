@@ -37,6 +37,11 @@ class Given:
     stores: tuple[tuple[str, Given], ...] = ()
     marks: tuple[str, ...] = ()  # what else was done to it: `eval`, `mark_static_address`
 
+    @property
+    def is_construction(self) -> bool:
+        """Whether it is made by a call of which something is seen."""
+        return self.kind == "call" and not (self.open and len(self.items) == 1 and not self.named)
+
 
 @dataclass(frozen=True)
 class Circumstances:

@@ -33,9 +33,7 @@ class OrderWatch:
             new = conditions.without(event.when, self.over)
             new = conditions.both(new, self._unplaced(slot, event.releases))
             for earlier in list(self.passed)[: list(self.passed).index(slot)]:
-                self.overtaken |= bool(
-                    conditions.both(new, self._unplaced(earlier, event.releases))
-                )
+                self.overtaken |= conditions.meet(new, self._unplaced(earlier, event.releases))
             places = self.placed.setdefault(slot, {})
             places[event.releases] = conditions.either(
                 places.get(event.releases, NEVER), event.when
@@ -57,7 +55,7 @@ class OrderWatch:
         none, one = conditions.without(conditions.without(ALWAYS, self.over), returned), NEVER
         for slot in self.passed:
             unplaced = self._unplaced(slot, EVERY_RELEASE)
-            if self.overtaken or conditions.both(one, unplaced):
+            if self.overtaken or conditions.meet(one, unplaced):
                 return False
             one = conditions.either(one, conditions.both(none, unplaced))
         return True

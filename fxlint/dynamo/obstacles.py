@@ -32,7 +32,7 @@ def obstacles(
             where = conditions.both(unbroken, event.when)
             if where == NEVER or len(found) == _MOST:
                 continue
-            doubt = _doubt(event, [each for each in doubts if conditions.both(each.when, where)])
+            doubt = _doubt(event, [each for each in doubts if conditions.meet(each.when, where)])
             found.append((event.cut, where, conditions.describe(event.when, valid), doubt))
             if doubt is None:
                 avoidable = unbroken = conditions.without(unbroken, where)

@@ -294,7 +294,8 @@ class _Replay:
             (
                 Note("the other inputs depend on a condition", event.node)
                 for event in self.events
-                if event.slot not in self.recording.passed and conditions.without(whole, event.when)
+                if event.slot not in self.recording.passed
+                and not conditions.implies(whole, event.when)
             ),
             None,
         )

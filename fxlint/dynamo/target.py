@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fxlint.dynamo.given import Circumstances
-from fxlint.findings import Span
 from fxlint.names.modules import Module
 from fxlint.names.resolve import Defined, Resolver, live
 from fxlint.syntax import tree
@@ -18,7 +17,6 @@ class Target:
     function: tree.Function
     # For a method, the class of `self`: it may inherit the method, or be defined in a function.
     owner: Defined | tree.Class | None = None
-    construction: tree.Call | None = None  # the call that makes `self`, where it is visible
     outer_decorators: int = 0  # how many wrap it outside Dynamo, down to the one that compiles it
     tensors: frozenset[str] = frozenset()  # the parameters that a visible call gives a tensor
     circumstances: Circumstances | None = None
@@ -32,19 +30,17 @@ class Target:
         return params[1:] if bound else params
 
 
-def find_target(
-    resolver: Resolver, module: Module, name: str, construction: Span | None = None
-) -> Target | None:
+def find_target(resolver: Resolver, module: Module, name: str) -> Target | None:
     """Find `attend`, `Block.forward`, `outer.inner`, or `<lambda:12:5>` by its line and column.
 
     A class stands for its `forward`. Raises Unreadable if the function cannot be parsed.
     """
-    call = node_at(resolver.loader.file(construction.path), construction) if construction else None
-    made = call if isinstance(call, tree.Call) else None
     if name.startswith("<lambda:"):
-        line, column = map(int, name.strip("<>").split(":")[1:])
-        node = node_at(module, Span(module.path, line, column, 0, 0))
-        return Target(module, name, node.function) if isinstance(node, tree.Lambda) else None
+        offset = module.source.offset(*map(int, name.strip("<>").split(":")[1:]))
+        piece = module.outline.piece_at(offset)
+        nodes = tree.walk(*piece.statements) if piece else ()
+        here = (each for each in nodes if isinstance(each, tree.Lambda) and each.offset == offset)
+        return next((Target(module, name, each.function) for each in here), None)
     first, *rest = name.split(".")
     pieces = [p for p in module.bindings.get(first, ()) if p.kind in ("function", "class")]
     symbol = Defined(module, live(pieces)[0], first) if pieces else resolver.lookup(module, first)
@@ -63,16 +59,4 @@ def find_target(
         if not named:
             return None
         owner, local, found = None, found if isinstance(found, tree.Class) else None, named[-1]
-    return Target(symbol.module, name, found, owner or local, made)
-
-
-def node_at(module: Module, span: Span) -> tree.Node | None:
-    """The call with this span, or the lambda that starts where it does."""
-    offset = module.source.offset(span.line, span.column)
-    piece = module.outline.piece_at(offset)
-    for node in tree.walk(*piece.statements) if piece else ():
-        if node.offset == offset and (
-            isinstance(node, tree.Lambda) or (isinstance(node, tree.Call) and node.span == span)
-        ):
-            return node
-    return None
+    return Target(symbol.module, name, found, owner or local)

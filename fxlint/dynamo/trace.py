@@ -93,7 +93,7 @@ class Trace(Recorder):
         """Give a bare value its place among the inputs, if it is one."""
         if isinstance(value, (Tensor, Measure)):
             slot = value.slot
-            if slot and not self.ev.past and self.ev.conditions.without(self.ev.pc, slot.realized):
+            if slot and not self.ev.past and not self.ev.must(slot.realized):
                 self._record(Kind.REALIZE, node, slot, cause, "", on.mask if on else EVERY_RELEASE)
         elif isinstance(value, Choice):
             inputs = [each for each in value.options if getattr(each[1], "slot", None)]
@@ -130,7 +130,7 @@ class Trace(Recorder):
                 self.use(self.views[value].operands, node)
         elif isinstance(value, (Tensor, Measure)) and value.slot:
             self.realize(value, cause, node)
-            if self.ev.conditions.without(self.ev.pc, value.slot.used):
+            if not self.ev.must(value.slot.used):
                 self._record(Kind.USE, node, value.slot)
         elif isinstance(value, Opaque) and value.given and value.kind == "any":
             self.doubt("a value that may be a tensor is used", node)
@@ -180,7 +180,7 @@ class Trace(Recorder):
 
     def is_open(self, value: Value) -> bool:
         if isinstance(value, Tensor) and value.slot:
-            return self.ev.conditions.without(self.ev.pc, value.slot.used) != NEVER
+            return not self.ev.must(value.slot.used)
         return value in self.views and any(map(self.is_open, self.views[value].inputs))
 
     def guess(

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from fxlint.dynamo.given import Circumstances
 from fxlint.engine.analysis import Analysis
 from fxlint.engine.checker import Job
 from fxlint.engine.discovery import walk
@@ -103,10 +104,11 @@ class Explainer:
         sites = tuple(s for s in self.job.sites if s.subject and s.subject.name in names)
         if name.startswith("<") and not sites:  # only a compile site gives a lambda a name
             return None
-        made = next((s.construction for s in sites if s.construction and not s.owner), None)
-        target = find_target(self.analysis.resolver, module, name, made)
+        target = find_target(self.analysis.resolver, module, name)
         if target is None:
             return None
+        if made := next((s.receiver for s in sites if s.receiver and not s.owner), None):
+            target = replace(target, circumstances=Circumstances(made))
         dynamic = any(site.dynamic for site in sites) if self.dynamic is None else self.dynamic
         predictions = self.analysis.predictor.predict(
             target, self.options.releases, args=self._arguments(target), dynamic=dynamic

@@ -91,7 +91,7 @@ class Reliance:
         """For each file, the sites whose function, instance or arguments come from it."""
         found: dict[str, list[CompileSite]] = {}
         for site in self._relied_on:
-            given = site.subject, site.span, site.owner, site.construction, site.circumstances
+            given = site.subject, site.span, site.owner, site.circumstances
             for path in set(paths_in(given)):
                 found.setdefault(path, []).append(site)
         return found

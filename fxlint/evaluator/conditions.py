@@ -41,6 +41,7 @@ class Conditions:
         self._top, self._low, self._high = [-1, -1], [NEVER, ALWAYS], [NEVER, ALWAYS]
         self._unique: dict[int, Condition] = {}  # by those three, where the second is even
         self._both: dict[int, Condition] = {}  # by the two conditions
+        self._meet: dict[int, bool] = {}
         self._chance: dict[Condition, float] = {NEVER: 0.0, ALWAYS: 1.0}
         self._support: dict[Condition, int] = {NEVER: 0, ALWAYS: 0}
         self._described: dict[tuple[Condition, Condition], tuple[str, ...]] = {}
@@ -102,6 +103,28 @@ class Conditions:
                 high = self.both(a1, b) if a1 > ALWAYS else a1 and b
             found = self._both[key] = low if low == high else self._node(top, low, high)
         return found
+
+    def meet(self, a: Condition, b: Condition) -> bool:
+        """Whether `both` would not be NEVER. This builds nothing, and stops at the first case."""
+        if a > b:
+            a, b = b, a
+        if a <= ALWAYS:
+            return a == ALWAYS
+        if a ^ b <= 1:
+            return a == b
+        found = self._meet.get(key := b * b + a)
+        if found is None:
+            self.limit -= 1
+            if len(self._both) > self.limit:
+                raise OverBudget("there are too many branches to follow")
+            top, other, lows, highs = self._top[a], self._top[b], self._low, self._high
+            a0, a1 = (lows[a], highs[a]) if top >= other else (a, a)
+            b0, b1 = (lows[b], highs[b]) if other >= top else (b, b)
+            found = self._meet[key] = self.meet(a0, b0) or self.meet(a1, b1)
+        return found
+
+    def implies(self, a: Condition, b: Condition) -> bool:
+        return not self.meet(a, b ^ 1)
 
     def either(self, a: Condition, b: Condition) -> Condition:
         return self.both(a ^ 1, b ^ 1) ^ 1 if a and b else a or b

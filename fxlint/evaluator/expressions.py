@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fxlint.evaluator import functions, iteration, limits, variables
@@ -122,7 +123,7 @@ def _boolean(ev: Machine, node: tree.BoolOp, start: int = 0) -> Value:
 
 def _compare(ev: Machine, node: tree.Compare, index: int = 0, left: Value | None = None) -> Value:
     left, right = left or evaluate(ev, node.left), evaluate(ev, node.comparators[index])
-    result = ev.compare(node.ops[index], left, right, node)
+    result = ev.answer((left, right), partial(ev.compare, node.ops[index], left, right, node), node)
     if index == len(node.ops) - 1:
         return result
     holds = result.truth(ev, node)

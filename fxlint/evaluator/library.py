@@ -331,7 +331,8 @@ def _pow(ev: Machine, call: Call) -> Value:
 
 
 def _isinstance(ev: Machine, call: Call) -> Value:
-    return ev.flag(ev.is_instance(call.get(0), call.get(1), call.node))
+    value, kind, node = call.get(0), call.get(1), call.node
+    return ev.answer(call.args, lambda: ev.flag(ev.is_instance(value, kind, node)), node)
 
 
 def _unary(op: str) -> Handler:

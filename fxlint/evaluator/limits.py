@@ -20,6 +20,7 @@ EARLIER_DEPTH = 24  # such pieces of work that each need the next
 
 # Pairs of conditions that one piece of work may combine, where the host sets no other limit.
 CONDITION_WORK = 60_000
+QUESTION_WORK = 2_000  # and one comparison or `isinstance`, which is otherwise left undecided
 
 CALL_DEPTH = 96  # each call takes some twenty frames of Python's own stack
 RECURSION = 12  # calls of one function inside itself

@@ -19,7 +19,7 @@ from fxlint.evaluator import (
 )
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.choices import Choice
-from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
+from fxlint.evaluator.conditions import ALWAYS, EVEN, NEVER, Condition
 from fxlint.evaluator.errors import Error
 from fxlint.evaluator.limits import OverBudget
 from fxlint.evaluator.paths import Paths
@@ -186,6 +186,20 @@ class Machine(Paths):
         finally:
             self.frame, (self.steps, self.limit) = frame, budget
             conditions.extend_budget(spare)
+
+    def answer(self, about: Sequence[Value], decide: Callable[[], Value], node: tree.Node) -> Value:
+        """A yes or no. Where the values may be too many things, it is one new unknown.
+
+        Each of them could bring an unknown of its own, and their cases multiply.
+        """
+        wide = [each for each in about if type(each) is Choice or each.is_put_off]
+        if not wide:
+            return decide()
+        try:
+            return self.bounded(limits.CONSTRUCTOR_STEPS, limits.QUESTION_WORK, decide)
+        except OverBudget:
+            self.host.doubt("there are too many cases to tell how this comes out", node)
+            return self.flag(self.host.new_fact(Opaque(), tuple(wide), node, EVEN))
 
     def earlier(
         self, steps: int, frame: Frame, run: Callable[[], Value], when: Condition = ALWAYS

@@ -72,8 +72,8 @@ class Paths:
         """A value without the options that this path rules out."""
         if type(value) is not Choice:
             return value
-        both, pc = self.conditions.both, self.pc
-        options = [option for option in value.options if both(option[0], pc)]
+        meet, pc = self.conditions.meet, self.pc
+        options = [option for option in value.options if meet(option[0], pc)]
         if len(options) == len(value.options):
             return value
         return Choice(options) if len(options) > 1 else options[0][1] if options else Opaque()
@@ -116,10 +116,10 @@ class Paths:
 
     def can(self, condition: Condition) -> bool:
         """Whether a condition can hold on this path."""
-        return self.conditions.both(self.pc, condition) != NEVER
+        return self.conditions.meet(self.pc, condition)
 
     def must(self, condition: Condition) -> bool:
-        return self.conditions.without(self.pc, condition) == NEVER
+        return not self.conditions.meet(self.pc, condition ^ 1)
 
     def throw(self, error: Value, node: tree.Node, again: bool = False) -> None:
         """This path raises; with `again`, an exception that no handler has taken."""

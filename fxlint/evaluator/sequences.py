@@ -170,7 +170,7 @@ class Seq(Value):
         if self.items == before or (self.open and len(self.items) == len(before)):
             return False
         for where, values in self.variants(ev):
-            there = [ev.conditions.both(where, item.when) != NEVER for item in before]
+            there = [ev.conditions.meet(where, item.when) for item in before]
             old, done = [*compress(before, there)], sum(there[:position])
             if len(old) != len(values) or [item.value for item in old[done:]] != values[done:]:
                 return True

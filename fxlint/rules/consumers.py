@@ -186,12 +186,9 @@ class _Judge:
                 self._file(case, [finding for check in _CHECKS for finding in check(case)])
                 is_relied_on |= any(relies(case) for relies in _RELIANCE)
             home = compiled.backend.definition
-            self.helpers |= {
-                place
-                for each in capture.usage.functions
-                if (place := place_of(Subject(each.piece.source.path, qualified_name(each))))
-                if not (capture.usage.presumed and home and place.startswith(place_of(home)))
-            }
+            own = place_of(home) if capture.usage.presumed and home else None
+            places = (f"{e.piece.source.path}:{qualified_name(e)}" for e in capture.usage.functions)
+            self.helpers.update(each for each in places if not (own and each.startswith(own)))
         site = compiled.site(is_relied_on)
         if compiled.original:
             lost = [

@@ -119,7 +119,7 @@ def _ways(context: Context, name: str, candidate: _Candidate) -> Iterator[Compil
             yield Compiled(target, listed=candidate.listed)
     groups: dict[object, list[CompileSite]] = {}
     for site in candidate.sites:
-        way = site.owner, site.construction, bool(site.dynamic), site.circumstances
+        way = site.owner, bool(site.dynamic), site.circumstances
         groups.setdefault(way, []).append(site)
     relied_on = any(site.order_relied_on for site in candidate.sites)
     for sites in groups.values():

@@ -221,7 +221,7 @@ def _distinct_sites(sites: Iterable[CompileSite]) -> tuple[CompileSite, ...]:
 def _seen(site: CompileSite) -> tuple[bool, int]:
     given = site.circumstances.arguments if site.circumstances else None
     known = [*given.items, *dict(given.named).values()] if given else []
-    return site.construction is not None, sum(each.kind != "unknown" for each in known)
+    return site.receiver is not None, sum(each.kind != "unknown" for each in known)
 
 
 def _spare(finding: Finding, sites: tuple[CompileSite, ...]) -> Finding:

@@ -38,15 +38,13 @@ def site_target(site: CompileSite, resolver: Resolver) -> Target | None:
     if site.subject is None:
         return None
     module = resolver.loader.file(site.subject.path)
-    target = find_target(resolver, module, site.subject.name, site.construction)
+    target = find_target(resolver, module, site.subject.name)
     if target is None:
         return None
     if site.owner:
         cls = resolver.dotted(resolver.loader.file(site.owner.path), site.owner.name.split("."))
         if isinstance(cls, Defined) and cls.piece.kind == "class":
             target = replace(target, owner=cls)
-        else:
-            target = replace(target, construction=None)
     return replace(
         target,
         outer_decorators=site.outer_decorators,

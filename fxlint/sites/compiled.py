@@ -96,15 +96,9 @@ class Compiled(Value):
             qualified_name(function.node),
             function.node,
             (cls.defined or cls.node) if cls and function.owner else None,
-            self._construction,
             self.outer_decorators,
             circumstances=self.circumstances,
         )
-
-    @property
-    def _construction(self) -> tree.Call | None:
-        made = self.instance.made if self.instance else None
-        return made.node if made and not made.unseen and isinstance(made.node, tree.Call) else None
 
     @property
     def exposure(self) -> Exposure:
@@ -127,7 +121,7 @@ class Compiled(Value):
         return _origin(value)
 
     def site(self, order_relied_on: bool = False) -> CompileSite:
-        instance, backend, made = self.instance, self.backend, self._construction
+        instance, backend = self.instance, self.backend
         cls = instance.cls if instance and self.function else None
         inherits = cls and cls.defined and self.function and cls is not self.function.owner
         lost = (each for capture in self.captures for each in capture.usage.unfollowed.values())
@@ -138,7 +132,6 @@ class Compiled(Value):
             self.exposure,
             self.dynamic,
             subject_of(cls) if cls and inherits else None,
-            made.span if made else None,
             order_relied_on,
             *(
                 _wrapping(backend.node)

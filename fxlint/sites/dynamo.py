@@ -26,6 +26,7 @@ from fxlint.syntax.outline import Piece, flatten
 from fxlint.syntax.source import Unreadable
 
 if TYPE_CHECKING:
+    from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
 
 INLINE = "inline_inbuilt_nn_modules"
@@ -189,7 +190,8 @@ class Dynamo:
             if module not in self._read:
                 self._read.add(module)
                 with self._elsewhere():
-                    top_level.run_registrations(host, module, _having(module, REGISTRARS))
+                    pieces = host.ev.search(_having, (module, REGISTRARS))
+                    top_level.run_registrations(host, module, pieces)
             if name in self.registered:
                 break
         return self.registered.get(name)
@@ -201,8 +203,9 @@ class Dynamo:
             self._inherited = {}
             own, self.chosen, self.config = (self.chosen, self.config), {}, {}
             for module in self._modules(host.setup.configurers):
-                if not host.is_script if module is host.home else _are_related(host.home, module):
-                    pieces = _having(module, (*SETTINGS, "config"))
+                is_home = module is host.home
+                if not host.is_script if is_home else _are_related(host.ev, host.home, module):
+                    pieces = host.ev.search(_having, (module, (*SETTINGS, "config")))
                     with self._elsewhere():
                         top_level.run_top_level(
                             host, module, [p for p in pieces if p.parent is None and not p.name]
@@ -240,24 +243,25 @@ def _restore(state: dict[str, _Held], changed: Iterable[str], before: dict[str, 
     state.update(before)
 
 
-def _having(module: Module, words: tuple[str, ...]) -> list[Piece]:
+def _having(sought: tuple[Module, tuple[str, ...]]) -> list[Piece]:
+    module, words = sought
     pieces = flatten(module.outline.pieces)
     return [p for p in pieces if p.kind != "import" and any(word in p.code for word in words)]
 
 
-def _are_related(home: Module, other: Module) -> bool:
+def _are_related(ev: Machine, home: Module, other: Module) -> bool:
     """Whether either module imports the other, going by their names."""
 
     def imports(a: Module, b: Module) -> bool:
-        names = set(b.name.split("."))
-        return any(
-            not names.isdisjoint(re.findall(r"\w+", piece.code))
-            for piece in flatten(a.outline.pieces)
-            if piece.kind == "import"
-        )
+        return not ev.search(_imported_words, a).isdisjoint(b.name.split("."))
 
     is_package = other.is_package and home.name.startswith(f"{other.name}.")
     return is_package or imports(home, other) or imports(other, home)
+
+
+def _imported_words(module: Module) -> set[str]:
+    pieces = (each for each in flatten(module.outline.pieces) if each.kind == "import")
+    return {word for piece in pieces for word in re.findall(r"\w+", piece.code)}
 
 
 def written_argument(node: tree.Node, position: int | None, keyword: str) -> tree.Node | None:

@@ -27,9 +27,8 @@ _HEADER = re.compile(r"\bdef\s+\w+\s*\([^()]*?,\s*\*?\w*(?:inputs|args|examples|
 
 def candidates(resolver: Resolver, module: Module) -> Iterator[Candidate]:
     for piece in module.outline.walk():
-        if piece.kind != "function" or not _HEADER.search(piece.code):
-            continue
-        if not _may_take_graph(piece.code):
+        is_possible = piece.kind == "function" and _may_take_graph(piece.code)
+        if not (is_possible and _HEADER.search(piece.code)):
             continue
         try:
             function = piece.function

@@ -281,15 +281,10 @@ class Explorer:
                     node.decorators if isinstance(node, (tree.Function, tree.Class)) else []
                 )
                 for site in [*decorators, *([node] if isinstance(node, tree.Call) else [])]:
-                    place = (site.offset, site.end - site.start)
-                    found = self.resolver.expression(
-                        site.func if isinstance(site, tree.Call) else site
-                    )
-                    if (
-                        place not in reached
-                        and isinstance(found, External)
-                        and found.name in COMPILERS
-                    ):
+                    place, head = (site.offset, site.end - site.start), getattr(site, "func", site)
+                    is_spelt = isinstance(head, tree.Name) or self.words.found_in(head)
+                    found = is_spelt and place not in reached and self.resolver.expression(head)
+                    if isinstance(found, External) and found.name in COMPILERS:
                         reached.add(place)
                         yield self._run(partial(self._alone, node))
 

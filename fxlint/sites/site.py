@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from fxlint.dynamo.given import Circumstances
+from fxlint.dynamo.given import Circumstances, Given
 from fxlint.findings import Exposure, Related, Span, Subject
 
 
@@ -17,7 +17,6 @@ class CompileSite:
     exposure: Exposure
     dynamic: bool | None = None
     owner: Subject | None = None  # the instance's class, where it inherits the compiled method
-    construction: Span | None = None  # the call that makes the instance
     # Visible code binds this graph's inputs in their present order, so a pin would break it.
     order_relied_on: bool = False
     backend_span: Span | None = None  # the expression that `declared_order` would wrap
@@ -30,6 +29,12 @@ class CompileSite:
     unfollowed: tuple[Related, ...] = ()  # about this site's graph: each a line and a cause
     backend_definition: Subject | None = None
     backend_lost: str | None = None  # why the backend could not be read
+
+    @property
+    def receiver(self) -> Given | None:
+        """How the instance is made, where that is in sight."""
+        shown = self.circumstances.receiver if self.circumstances else None
+        return shown if shown and shown.is_construction else None
 
 
 @dataclass(frozen=True)

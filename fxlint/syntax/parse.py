@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import libcst as cst
 
@@ -20,6 +21,7 @@ _REJECTED = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, V
 _LONE_BACKSLASHES = re.compile(r"^(?<!\\\n)(?:[ \t]*\\\n)+[ \t]*", re.MULTILINE)
 _PASS, _SIGNATURE = "pass", "f():"  # what libcst gets in place of text that it has had before
 _REPEATS = Repeats()
+_SHORT = 100  # characters, as in a function of which nothing is new
 
 
 def parse_piece(piece: Piece) -> list[tree.Stmt]:
@@ -118,7 +120,8 @@ def _parse(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the user's escape sequences
         try:
-            module = cst.parse_module(f"{prefix}{body}\n")
+            parse = _parse_short if len(body) < _SHORT else cst.parse_module
+            module = parse(f"{prefix}{body}\n")
         except _REJECTED as error:
             first, column = piece.source.position(piece.start)
             line = first + max(0, _error_line(error) - 1 - nested)
@@ -128,6 +131,11 @@ def _parse(
         lowering = StatementLowering(piece, padded, copies)
         wrapper = module.body[0] if nested else None
         return lowering.suite(wrapper.body if isinstance(wrapper, cst.If) else module)
+
+
+@lru_cache(maxsize=256)
+def _parse_short(code: str) -> cst.Module:
+    return cst.parse_module(code)
 
 
 def _without_lone_backslashes(piece: Piece) -> str:

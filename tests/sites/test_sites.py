@@ -58,7 +58,7 @@ def survey(root, files, min_risk="low", **settings):
     result = replace(result, sites=tuple(site for site in result.sites if site.subject))
     for site in result.sites:
         module = resolver.loader.file(site.subject.path)
-        assert find_target(resolver, module, site.subject.name, site.construction)
+        assert find_target(resolver, module, site.subject.name)
     return result
 
 
@@ -338,7 +338,7 @@ def test_a_backend_listed_as_safe(tmp_path, listed):
 def test_a_site_knows_the_instance(tmp_path):
     code = PRELUDE + "torch.compile(Sub(), backend=mine, dynamic=True)"
     (site,) = survey(tmp_path, {"run.py": code}).sites
-    assert (site.owner.name, site.construction.column, site.dynamic) == ("Sub", 15, True)
+    assert (site.owner.name, site.receiver.kind, site.dynamic) == ("Sub", "call", True)
 
 
 def test_a_published_backend_is_read_without_a_compile_site(tmp_path):
