@@ -11,9 +11,10 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar, get_origin
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -31,10 +32,14 @@ _MARKERS = {
 }
 
 
-class _Entry(NamedTuple):
+@dataclass(slots=True)
+class _Entry:
+    """It is turned from text into a value, or back, only when that is asked for."""
+
     key: str
     needs: list[str]
-    text: str
+    text: str | None = None
+    value: Any = None
 
 
 class Cache:
@@ -46,8 +51,6 @@ class Cache:
         self._fingerprints: dict[str, str] = {}
         self._edges: dict[str, set[str]] = {}
         self._entries: dict[str, _Entry] = {}
-        # An editor asks for the same hundreds of entries after each keystroke.
-        self._decoded: dict[str, tuple[str, object]] = {}
         self._changed = False
         if self._path:
             self._load(self._path)
@@ -60,17 +63,16 @@ class Cache:
         entry = self._entries.get(name)
         if entry is None or entry.key != key:
             return None
-        text, value = self._decoded.get(name, (None, None))
-        if text is not entry.text or not isinstance(value, get_origin(kind) or kind):
-            value = msgspec.convert(json.loads(entry.text), kind)
-            self._decoded[name] = entry.text, value
+        if entry.value is None and entry.text:
+            entry.value = msgspec.convert(json.loads(entry.text), kind)
+        value: T = entry.value
         return value
 
     def needs(self, name: str) -> tuple[str, ...]:
         return tuple(self._entries[name].needs)
 
     def put(self, name: str, key: str, needs: Iterable[str], value: object) -> None:
-        entry = self._entries[name] = _Entry(key, sorted(needs), as_json(value))
+        entry = self._entries[name] = _Entry(key, sorted(needs), value=value)
         self._watch(entry.needs)
         self._changed = True
 
@@ -87,7 +89,6 @@ class Cache:
             for name, entry in self._entries.items()
             if name in names or not name.startswith(prefix)
         }
-        self._decoded = {n: each for n, each in self._decoded.items() if n in self._entries}
 
     def revalidate(self, among: Iterable[str] | None = None) -> set[str]:
         """Drop whatever depends on a file that has changed, and return the files that do."""
@@ -116,8 +117,8 @@ class Cache:
             for path, fingerprint in self._fingerprints.items()
         ]
         entries = [(name, e.key, list(map(number, e.needs))) for name, e in self._entries.items()]
-        lines = [json.dumps([nodes, entries]), *(entry.text for entry in self._entries.values())]
-        body = "\n".join(lines).encode()
+        texts = (entry.text or as_json(entry.value) for entry in self._entries.values())
+        body = "\n".join([json.dumps([nodes, entries]), *texts]).encode()
         with suppress(OSError):
             _prepare(self._path.parent)
             write_atomically(str(self._path), b'"%s"\n%s' % (digest(body).encode(), body))

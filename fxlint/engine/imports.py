@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
+from fxlint.engine.analysis import Analysis
 from fxlint.engine.cache import Cache
-from fxlint.files import Files
-from fxlint.names.modules import ImportPath
 from fxlint.syntax.scan import scan
 from fxlint.syntax.source import Unreadable
 
@@ -22,29 +21,40 @@ _ORIGIN = re.compile(r"\bfrom\b([\w. \t]+)\Z")
 
 
 class ImportGraph:
-    """The files that some starting files import, at any depth and in any scope."""
+    """The files that some starting files import, at any depth and in any scope.
 
-    def __init__(
-        self,
-        starts: Iterable[str],
-        members: Iterable[str],
-        imports: ImportPath,
-        files: Files,
-        cache: Cache,
-    ) -> None:
-        self._imports, self._files, self._cache = imports, files, cache
+    An editor asks after each keystroke, so it is made again only when an import has changed.
+    """
+
+    def __init__(self, analysis: Analysis, results: Cache) -> None:
+        self._analysis, self._files, self._cache = analysis, analysis.files, results
+        self._given: tuple[Collection[str], Sequence[str]] = (), ()
+        self._by_name: dict[str, list[tuple[str, str]]] = {}
+        self._read: dict[str, tuple[str, list[str]]] = {}  # each file's digest, and its imports
+        self._importers: dict[str, set[str]] = {}
         self._leading: dict[str, set[str]] = {}
-        self._by_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
+
+    def update(self, starts: Collection[str], members: Sequence[str]) -> None:
+        changed = (
+            self._names(path) != names
+            for path, (content, names) in list(self._read.items())
+            if self._files.digest(path) != content
+        )
+        if self._given == (starts, members) and not any(changed):
+            return
+        self._given, self._read, self._leading, self._by_name = (starts, members), {}, {}, {}
         for path in members:
             stem = os.path.splitext(path)[0].removesuffix(f"{os.sep}__init__")
-            self._by_name[os.path.basename(stem)].append((stem, path))
-        self._importers: dict[str, set[str]] = {path: set() for path in starts}
-        pending = list(self._importers)
+            self._by_name.setdefault(os.path.basename(stem), []).append((stem, path))
+        self._importers = {path: set() for path in starts}
+        pending, find = list(starts), cache(self._find)
         for path in pending:
-            for found in (p for name in self._names(path) for p in self._find(name, path)):
-                if found not in self._importers:
-                    pending.append(found)
-                self._importers.setdefault(found, set()).add(path)
+            folder = os.path.dirname(path)
+            for name in self._names(path):
+                for found in find(name, folder if name.startswith(".") else ""):
+                    if found not in self._importers:
+                        pending.append(found)
+                    self._importers.setdefault(found, set()).add(path)
 
     def leading_to(self, path: str) -> set[str]:
         """The file, and those that import it at any depth."""
@@ -61,25 +71,28 @@ class ImportGraph:
         names = self._cache.get(entry, content, list[str])
         if names is None:
             try:
-                names = sorted(set(_imported_names(self._files.source(path).text)))
+                module = self._analysis.loader.loaded.get(path)
+                code = module.outline.code if module else scan(self._files.source(path).text).code
+                names = sorted(set(_imported_names(code)))
             except Unreadable:  # reported when the file is checked
                 names = []
             self._cache.put(entry, content, (), names)
+        self._read[path] = content, names
         return names
 
-    def _find(self, name: str, importer: str) -> Iterator[str]:
+    def _find(self, name: str, folder: str) -> list[str]:
         parts, dots = name.lstrip(".").split("."), len(name) - len(name.lstrip("."))
         if dots:
-            stems = [os.path.normpath(os.path.join(importer, *[os.pardir] * dots, *parts))]
+            stems = [os.path.normpath(os.path.join(folder, *[os.pardir] * (dots - 1), *parts))]
         else:
-            stems = [os.path.join(os.sep, *parts), *self._imports.stems(parts)]
-        for last in {os.path.basename(stem) for stem in stems}:
-            yield from (p for stem, p in self._by_name.get(last, ()) if stem.endswith(tuple(stems)))
+            stems = [os.path.join(os.sep, *parts), *self._analysis.loader.imports.stems(parts)]
+        named = (self._by_name.get(last, ()) for last in set(map(os.path.basename, stems)))
+        return [path for each in named for stem, path in each if stem.endswith(tuple(stems))]
 
 
-def _imported_names(text: str) -> Iterator[str]:
+def _imported_names(code: str) -> Iterator[str]:
     """Each dotted name that may be a module, with its leading dots."""
-    code = scan(text).code.replace("\\\n", " ")
+    code = code.replace("\\\n", " ")
     for match in _IMPORT.finditer(code):
         before = _ORIGIN.search(code, code.rfind("\n", 0, match.start()) + 1, match.start())
         origin, listed = "".join(before[1].split()) if before else "", match[1]

@@ -12,6 +12,7 @@ from fxlint.engine.analysis import Analysis
 from fxlint.engine.baseline import read_baseline
 from fxlint.engine.cache import Cache, as_json, text_digest
 from fxlint.engine.checker import FileResult, Job
+from fxlint.engine.imports import ImportGraph
 from fxlint.engine.reliance import Reliance
 from fxlint.engine.survey import Surveyed, Surveyor
 from fxlint.errors import UsageError, internal_error
@@ -56,6 +57,7 @@ class Project:
             (folder or os.path.join(self.root, CACHE_FOLDER)) if stored else None,
             repr((self.root, scope.file, imports, self.options, settings.safe_backends)),
         )
+        self._imports = ImportGraph(self.analysis, self.cache)
 
     def jobs(
         self, paths: Sequence[str], strict: bool = True, baselined: bool = True, workers: int = 1
@@ -93,6 +95,7 @@ class Project:
             self.options.releases,
             self.analysis,
             self.cache,
+            self._imports,
         )
         self.cache.learn(self.analysis.probes())
         jobs = [replace(j, baseline=baseline[j.path]) if j.path in baseline else j for j in jobs]

@@ -38,9 +38,10 @@ class Reliance:
         releases: Sequence[str],
         analysis: Analysis,
         cache: Cache,
+        graph: ImportGraph,
     ) -> None:
         self._members, self._releases = members, releases
-        self._analysis, self._cache = analysis, cache
+        self._analysis, self._cache, self._graph = analysis, cache, graph
         # The graphs whose inputs some code binds, or may bind, in their present order.
         self._relied_on = [
             s for s in sites if s.order_relied_on or s.unfollowed or s.backend_lost
@@ -98,8 +99,8 @@ class Reliance:
 
     @cached_property
     def _imports(self) -> ImportGraph:
-        imports, files = self._analysis.loader.imports, self._analysis.files
-        return ImportGraph(self._by_file, self._members, imports, files, self._cache)
+        self._graph.update(set(self._by_file), self._members)
+        return self._graph
 
     def _inlined(self, site: CompileSite) -> _Inlined:
         # Named without its line, so that edits leave no entries behind.
@@ -140,16 +141,19 @@ def _holds(definition: Span, edit: Span) -> bool:
 def _why(site: CompileSite, pinned: Subject | None) -> tuple[str, Related | None]:
     graph = "this graph"
     if site.subject is None:
-        graph = "the graph of a function that was not found"
+        graph = "another graph"
     elif site.subject != pinned:
         graph = f"the graph of `{site.subject.name}`"
     moved = f"it may move the inputs of {graph}"
     if site.backend == _LISTED:
         return f"{moved}, which is listed under `entry-points`", None
+    place = Related(site.span, "that graph is compiled", underline=False)
     if site.order_relied_on:
-        place = Related(site.span, "that graph is compiled", underline=False)
         return f"{moved}, and code relies on their order", place
     if not site.unfollowed:
-        return f"{moved}, whose backend `{site.backend}` was not checked: {site.backend_lost}", None
+        return (
+            f"{moved}, whose backend `{site.backend}` was not checked: {site.backend_lost}",
+            place,
+        )
     lost = site.unfollowed[0]
     return f"{moved}, which was not followed to the end", replace(lost, underline=False)

@@ -59,8 +59,8 @@ class Surveyor:
     def survey(self, name: str, paths: Sequence[str]) -> Surveyed:
         """If no file changed, this is one cached result; else one for each file that compiles."""
         files = self.analysis.files
-        contents = "\0".join(f"{path}\0{files.digest(path)}" for path in paths)
-        key = text_digest(f"{self.published}{contents}")
+        contents = {path: files.digest(path) for path in paths}
+        key = text_digest("\0".join([str(self.published), *contents, *contents.values()]))
         if known := self.cache.get(name, key, Surveyed):
             return known
         from fxlint.engine.survey_pool import Outcome, Pool, survey_error
@@ -76,7 +76,7 @@ class Surveyor:
         def mentioning(words: frozenset[str]) -> dict[str, frozenset[str]]:
             used.add(entry := f"{name}/words/{text_digest(repr(sorted(words)))}")
             known = self.cache.get(entry, "", _Mentions) or _Mentions()
-            found, mentions = _search(files, paths, words, known)
+            found, mentions = _search(files, contents, words, known)
             if mentions != known:
                 self.cache.put(entry, "", (), mentions)
             return found
@@ -93,7 +93,7 @@ class Surveyor:
             return part
 
         def ahead(tasks: Mapping[str, Task]) -> None:
-            entries = {f"{name}/seed/{text_digest(key)}": task for key, task in tasks.items()}
+            entries = {f"{name}/seed/{key}": task for key, task in tasks.items()}
             missing = {entry: task for entry, task in entries.items() if entry not in self.cache}
             for entry, outcome in pool.survey(missing):
                 files.unstable |= outcome.unstable
@@ -103,7 +103,7 @@ class Surveyor:
                 ready[entry] = keep(entry, outcome)
 
         def memo(key: str, compute: Callable[[], Survey]) -> Survey:
-            used.add(entry := f"{name}/seed/{text_digest(key)}")
+            used.add(entry := f"{name}/seed/{key}")
             part = ready.pop(entry, None) or self.cache.get(entry, "", _Part)
             if part is None:
                 found = compute()
@@ -148,19 +148,14 @@ def _held_in(data: bytes, words: frozenset[str]) -> frozenset[str]:
 
 
 def _search(
-    files: Files, paths: Sequence[str], words: frozenset[str], known: _Mentions
+    files: Files, contents: Mapping[str, str], words: frozenset[str], known: _Mentions
 ) -> tuple[dict[str, frozenset[str]], _Mentions]:
     """The words that each file holds. Only files that are new since `known` are read."""
-    before = dict.fromkeys(known.without, frozenset[str]()) | dict(known.within)
-    now, found = {}, {}
-    for path in paths:
-        held = before.get(content := files.digest(path))
-        if held is None:
-            held = frozenset()
-            with suppress(Unreadable):
-                held = _held_in(files.data(path), words)
-        now[content] = held
-        if held:
-            found[path] = held
-    within = tuple((content, held) for content, held in now.items() if held)
-    return found, _Mentions(frozenset(now).difference(dict(within)), within)
+    within, paths = dict(known.within), dict(zip(contents.values(), contents, strict=True))
+    for content in paths.keys() - known.without - within.keys():
+        with suppress(Unreadable):
+            if held := _held_in(files.data(paths[content]), words):
+                within[content] = held
+    found = {path: within[content] for path, content in contents.items() if content in within}
+    kept = tuple(sorted(each for each in within.items() if each[0] in paths))
+    return found, _Mentions(frozenset(paths.keys() - within.keys()), kept)

@@ -44,6 +44,7 @@ class Pool:
     workers: int
     usages: dict[Any, Usage] = field(default_factory=dict)  # the runs of backends that sites share
     _done: int = 0
+    _has_run: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker starts afresh."""
@@ -85,7 +86,8 @@ class Pool:
         self._done += 1
         if self._done % _FILES_PER_RELEASE == 0:
             analysis.release_unimported()
-        gc.collect(1)  # the last file's runs
+        if self._has_run:
+            gc.collect(1)  # the last file's runs
         known = len(files.digests)
         surveyor = Surveyor(task.setup, analysis.predictor, self.releases, self.usages)
         try:
@@ -95,7 +97,7 @@ class Pool:
             outcome = Outcome(Survey(), survey_error(task.path, error))
         else:
             opened = tuple(path for path in survey.depends if path in analysis.loader.loaded)
-            outcome = Outcome(survey, None, opened)
+            outcome, self._has_run = Outcome(survey, None, opened), bool(opened)
         read = dict(list(files.digests.items())[known:]) if len(files.digests) > known else {}
         return replace(outcome, probes=analysis.probes(), digests=read, unstable=files.unstable)
 

@@ -83,12 +83,18 @@ def _model_code(module: Module) -> Iterator[Piece]:
         if piece.kind != "function":
             continue
         wanted = piece.name == "forward" if piece.owner else not piece.name.startswith("_")
-        if not wanted or _NOT_FOR_DYNAMO.search(code, piece.start, piece.name_start):
-            continue
-        if sum(map(_could_be_tensor, piece.parameter_texts)) < 2:
-            continue
-        if _TORCH.search(piece.code) or not _OTHER_ARRAYS.search(piece.code):
+        if wanted and _is_on_tensors not in piece.derived:
+            piece.derived[_is_on_tensors] = _is_on_tensors(piece)
+        if wanted and piece.derived[_is_on_tensors]:
             yield piece
+
+
+def _is_on_tensors(piece: Piece) -> bool:
+    if _NOT_FOR_DYNAMO.search(piece.outline.code, piece.start, piece.name_start):
+        return False
+    if sum(map(_could_be_tensor, piece.parameter_texts)) < 2:
+        return False
+    return bool(_TORCH.search(piece.code) or not _OTHER_ARRAYS.search(piece.code))
 
 
 def _could_be_tensor(parameter: str) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-from fxlint.dynamo.prediction import Outcome, Prediction
+from fxlint.dynamo.prediction import Prediction
 from fxlint.dynamo.target import Target
+from fxlint.evaluator.scopes import once
 from fxlint.findings import PIN, Edit, Fix
 from fxlint.syntax import tree
 
@@ -18,7 +20,7 @@ _TYPE_COMMENT = re.compile(r"\n[ \t\f]*#\s*type:.*")
 def pin_fix(target: Target, predictions: Iterable[Prediction]) -> Fix | None:
     """None unless the pinned function is in order in every outcome of every prediction."""
     predictions = list({id(each): each for each in predictions}.values())  # releases share them
-    if target.function.name.id == "<lambda>" or _reads_its_variables(target.function):
+    if target.function.name.id == "<lambda>" or once(_reads_its_variables, target.function):
         return None
     names = _needed(target, predictions)
     if not names:
@@ -40,43 +42,50 @@ def _reads_its_variables(function: tree.Function) -> bool:
     )
 
 
-def _needed(target: Target, predictions: list[Prediction]) -> list[str]:
-    """As few parameters as will do. A pin places them first, and moves nothing else."""
-    outcomes = [outcome for prediction in predictions for outcome in prediction.outcomes]
-    doubtful = set(predictions[0].doubtful)
-    declared = [
-        p.name for p in target.parameters if p.name in {*predictions[0].declared, *doubtful}
-    ]
-
+def _needed(target: Target, predictions: list[Prediction]) -> tuple[str, ...]:
+    doubtful = frozenset(predictions[0].doubtful)
+    tensors = doubtful.union(predictions[0].declared)
     exhaustive = all(prediction.exhaustive for prediction in predictions)
+    orders = {(o.order, exhaustive and not o.guess) for each in predictions for o in each.outcomes}
+    declared = tuple(p.name for p in target.parameters if p.name in tensors)
+    return _fewest(declared, doubtful, frozenset(orders))
 
-    def in_order(pins: list[str], outcome: Outcome) -> bool:
-        order = [name for name in outcome.order if name not in pins]
+
+@lru_cache(maxsize=256)
+def _fewest(
+    declared: tuple[str, ...],
+    doubtful: frozenset[str],
+    outcomes: frozenset[tuple[tuple[str, ...], bool]],
+) -> tuple[str, ...]:
+    """As few parameters as will do. A pin places them first, and moves nothing else."""
+
+    def in_order(pins: list[str], placed: tuple[str, ...], is_sure: bool) -> bool:
+        order = [name for name in placed if name not in pins]
         # Where a place was guessed, or a parameter may be a tensor after all, it could be anywhere.
-        loose = doubtful if exhaustive and not outcome.guess else set(declared)
-        present = [name for name in declared if name in loose or name in outcome.order]
+        loose = doubtful if is_sure else set(declared)
+        present = [name for name in declared if name in loose or name in placed]
         rest = [name for name in present if name not in pins]
         if present[: len(present) - len(rest)] != [name for name in present if name in pins]:
             return False
         return len(rest) < 2 or (order == rest and loose.isdisjoint(rest))
 
     for count in range(len(declared)):
-        pins = declared[:count]
-        if all(in_order(pins, outcome) for outcome in outcomes):
+        pins = list(declared[:count])
+        if all(in_order(pins, *outcome) for outcome in outcomes):
             for name in list(pins):
                 fewer = [each for each in pins if each != name]
-                pins = fewer if all(in_order(fewer, outcome) for outcome in outcomes) else pins
-            return pins
-    return []
+                pins = fewer if all(in_order(fewer, *outcome) for outcome in outcomes) else pins
+            return tuple(pins)
+    return ()
 
 
-def _edit(target: Target, names: list[str]) -> Edit:
+def _edit(target: Target, names: tuple[str, ...]) -> Edit:
     source, code, function = target.module.source, target.module.outline.code, target.function
     first = function.body[0]
     documented = isinstance(first, tree.ExprStmt) and isinstance(first.value, tree.Constant)
     statement = function.body[1] if documented and len(function.body) > 1 else first
     tests = [f"{name} is None" for name in names]
-    pin = f"{_unused_name(function)} = {', '.join(tests)}"
+    pin = f"{once(_unused_name, function)} = {', '.join(tests)}"
     # The end of the last token before the statement: of the docstring, or of the header.
     previous = len(code[: statement.offset].rstrip(" \t\f\n("))
     start = re.compile(r"[ \t\f]*").match(source.text, code.rfind("\n", 0, statement.offset) + 1)

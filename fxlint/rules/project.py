@@ -88,7 +88,7 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         return surveyor().file(task.path, task.leads)
 
     def survey_all(paths: list[str], leads: frozenset[str]) -> dict[str, Survey]:
-        shared = f"{sorted(leads)}{constant}"
+        shared = digest(ascii((sorted(leads), constant)).encode())
         tasks = {f"{path}{shared}": Task(path, leads, setup) for path in paths}
         if project.ahead:
             project.ahead(tasks)
@@ -106,18 +106,10 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         surveys |= found
         new = {lead for each in found.values() for lead in each.leads} - leads
         leads |= new
-        users = project.mentioning(searched(new) - SEEDS) if new else {}
-        if not searched(new).isdisjoint(SEEDS):  # such as a helper that is itself called `compile`
-            users = {**{p: words & searched(new) for p, words in seeds.items()}, **users}
-        methods = frozenset(map(method_of, new)) - {""}
-        calling = project.mentioning(methods) if methods else {}
-        users = {
-            path: words & searched(callable_from(new, calling.get(path, frozenset()).__contains__))
-            for path, words in users.items()
-        }
-        own = {path: searched(each.leads) for path, each in found.items()}
+        own = {path: searched(each.leads) for path, each in found.items() if each.leads}
+        users = _users(project, seeds, frozenset(new)) if new else {}
         pending = sorted(
-            path for path, words in users.items() if words - own.get(path, frozenset())
+            path for path, words in users.items() if words.difference(own.get(path, ()))
         )
     parts = list(surveys.values())
     candidates = _uncalled(project, predictor, parts)
@@ -128,6 +120,20 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         for c, each in presumed.items()
     ]
     return _merge(parts)
+
+
+def _users(
+    project: Project, seeds: Mapping[str, frozenset[str]], leads: frozenset[str]
+) -> dict[str, frozenset[str]]:
+    """The files that may call one of some leads, each with the words for those."""
+    sought = searched(leads)
+    users = project.mentioning(sought - SEEDS)
+    if not sought.isdisjoint(SEEDS):  # such as a helper that is itself called `compile`
+        users = {**{path: words & sought for path, words in seeds.items()}, **users}
+    methods = frozenset(map(method_of, leads)) - {""}
+    calling = project.mentioning(methods) if methods else {}
+    callable_with = cache(lambda held: searched(callable_from(leads, held.__contains__)))
+    return {path: words & callable_with(calling.get(path, ())) for path, words in users.items()}
 
 
 def _uncalled(project: Project, predictor: Predictor, surveys: list[Survey]) -> list[Candidate]:

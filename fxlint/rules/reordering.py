@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from fxlint.dynamo.kinds import looks_like_counting
 from fxlint.dynamo.prediction import Cause, Effort, Input, Outcome, Prediction
+from fxlint.evaluator.scopes import once
 from fxlint.findings import Finding, Fix, Related
 from fxlint.rules.base import Context
 from fxlint.rules.compiled import Compiled, conditions, listing, on_releases, orders, series
@@ -146,7 +147,7 @@ def _shown(compiled: Compiled, prediction: Prediction) -> Outcome | None:
     found = [outcome for outcome in prediction.outcomes if outcome.reordered]
     if compiled.risk == "low":
         found = [o for o in found if o.surely_reordered and len(o.when) <= _MAX_NOTE_CONDITIONS]
-        is_formula = found and not looks_like_counting(compiled.target.function)
+        is_formula = found and not once(looks_like_counting, compiled.target.function)
         if not (compiled.sites or prediction.evident or is_formula):
             return None
     return min(

@@ -84,6 +84,19 @@ def test_a_trace_that_ends_early_may_reach_all_that_is_imported(project, imports
     assert pin(project, "pkg/model.py")[0] is safe
 
 
+def test_the_editor_follows_an_import_that_is_edited(project):
+    body = "c = b.sin() + a\n    print(c)\n    return c"
+    project.write({"model.py": MODEL, "middle.py": "", "run.py": caller(body, "import middle")})
+    workspace = Workspace({"torch": "2.13"})
+
+    def is_safe(middle):
+        workspace.set_buffer(str(project.root / "middle.py"), middle)
+        return workspace.check(str(project.root / "model.py")).findings[0].fixes[0].safe
+
+    edits = ["import os\n", "import model\n", "import model\nx = 1\n", "x = 1\n"]
+    assert [is_safe(text) for text in edits] == [True, False, False, True]
+
+
 @pytest.mark.parametrize("listed", ["model:attend", "api:serve"])
 def test_an_entry_point_and_its_helpers(project, listed):
     api = "from model import attend\n\n\ndef serve(a, b):\n    return attend(a, b)\n"

@@ -20,6 +20,8 @@ def test_conditions_agree_with_truth_tables_and_equal_ones_are_one_number():
     for _ in range(3000):
         (ours, plain), (a, b) = chooser.choice(operations), chooser.choices(list(tables), k=2)
         expected = plain(tables[a], tables[b])
+        assert conditions.meet(a, b) == bool(tables[a] & tables[b])
+        assert conditions.implies(a, b) == (tables[a] <= tables[b])
         assert tables.setdefault(ours(a, b), expected) == expected
     assert len(set(tables.values())) == len(tables) > 100
     assert all(conditions.chance(each) == len(table) / 32 for each, table in tables.items())
