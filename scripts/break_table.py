@@ -4,7 +4,8 @@
     python scripts/break_table.py merge OUT.json ...
 
 `record` needs torch and numpy, and a system that can fork. `merge` replaces a release's column in
-the table with its recordings, and keeps the other columns. The calls are listed in break_calls.txt.
+the table with its recordings, or with `--only` just those calls, and keeps the other columns.
+The calls are listed in break_calls.txt.
 """
 
 from __future__ import annotations
@@ -104,7 +105,7 @@ def record(out: Path, only: str) -> None:
                 rows += record_apart(setup, lines[start : start + LINES_PER_PROCESS])
             print(f"{title}: {len(rows)} calls, {sum(os.times()[:4]):.0f} s of CPU", flush=True)
     release = ".".join(torch.__version__.split(".")[:2])
-    out.write_text(json.dumps({"release": release, "rows": rows}, indent=0))
+    out.write_text(json.dumps({"release": release, "only": only, "rows": rows}, indent=0))
 
 
 def outcome(row: Row) -> str:
@@ -139,8 +140,10 @@ def merge(recordings: list[Path], table: Path) -> None:
     for recording in recordings:
         data = json.loads(recording.read_text())
         recorded[data["release"]] += data["rows"]
+        if not data.get("only"):
+            columns[data["release"]] = {}
     for release, rows in recorded.items():
-        columns[release] = column(rows)
+        columns[release] |= column(rows)
         returns |= {(row["name"], row["form"]): row["returns"] for row in rows}
     releases = sorted(columns, key=lambda release: [int(part) for part in release.split(".")])
     lines = [" ".join(["releases", *releases])]

@@ -120,6 +120,11 @@ def test_merging_keeps_the_other_releases(tmp_path):
         (tmp_path / "new.json").write_text(json.dumps({"release": release, "rows": [row]}))
         run_script("merge", tmp_path / "new.json", "--table", table)
     assert table.read_text().splitlines()[1:] == ["releases 2.4 2.10 2.11", "f () none Ss ."]
+    for only, kept in [("g", "f () none Ss ."), ("", "f () none - .")]:
+        recording = {"release": "2.4", "only": only, "rows": [call | {"name": "g"}]}
+        (tmp_path / "new.json").write_text(json.dumps(recording))
+        run_script("merge", tmp_path / "new.json", "--table", table)
+        assert table.read_text().splitlines()[2:] == [kept, "g () none . -"]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="recording forks")
