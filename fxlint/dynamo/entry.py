@@ -13,6 +13,7 @@ from fxlint.dynamo.given import Circumstances, Given
 from fxlint.dynamo.in_order import InOrder, OrderWatch
 from fxlint.dynamo.prediction import TENSOR, UNKNOWN, Effort, Note
 from fxlint.dynamo.profiles import EVERY_RELEASE, Behaviour
+from fxlint.dynamo.statements import Misjudged
 from fxlint.dynamo.target import Target
 from fxlint.dynamo.tensor import Measure, Slot, Tensor
 from fxlint.dynamo.trace import Trace
@@ -63,6 +64,8 @@ def record(
         t.gave_up = Note(message, t.statement)
         _give_up(t, message)
     if t.ev.pc == NEVER:
+        if not (t.exhaustive or t.heeds_guards):
+            raise Misjudged
         if not t.hurried:  # where only one path is followed, it is right as far as it goes
             t.events.clear()
         t.ev.failures.clear()

@@ -119,8 +119,12 @@ class Tracer(Host):
             return False
         if t.is_choosing and not self.ev.past:
             return False
-        t.exhaustive = False
+        t.exhaustive, t.has_assumed = False, True
         return True
+
+    def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
+        statements.branches(self.trace, node, test)
+        return test
 
     def chance(self, test: str, usual: float) -> float:
         return odds.of_test(test, usual)

@@ -15,6 +15,9 @@ from fxlint.dynamo.tensor import Tensor, tensors_in, trace_of, undecided, witnes
 from fxlint.dynamo.trace import Trace
 from fxlint.evaluator import library, stand_ins
 from fxlint.evaluator.calls import Call, Native
+from fxlint.evaluator.classes import Class
+from fxlint.evaluator.enums import Member
+from fxlint.evaluator.functions import Func
 from fxlint.evaluator.stand_ins import is_stand_in
 from fxlint.evaluator.values import NONE, Const, Ext, Opaque, Value
 from fxlint.settings.releases import version_number
@@ -30,6 +33,7 @@ _TRACED_BUILTINS = frozenset(
     f"builtins.{name}"
     for name in ("int", "float", "bool", "range", "slice", "any", "all", "pow", "hasattr")
 )
+_DEFINED = (Class, Func, Ext, Member)
 # The evaluator follows these, but in which order Dynamo then meets tensors is not recorded.
 _UNRECORDED = library.SKETCHED | {"builtins.dict.fromkeys", "itertools.chain.from_iterable"}
 _UNRECORDED |= {"dataclasses.replace"}
@@ -60,7 +64,10 @@ def call(t: Trace, name: str, given: Call) -> Value:
     if name in ("builtins.min", "builtins.max") and len(given.args) == 1:
         given = given.with_args([t.ev.collect(given.args[0], "list", given.node)])
     answer = None
-    if not (is_stand_in(given.node) or name in _TRACED_BUILTINS or "key" in given.keywords):
+    # Dynamo holds a class, a function or an enum's member as a constant, and spells it as one.
+    is_spelt = name in ("builtins.str", "builtins.repr") and isinstance(given.get(0), _DEFINED)
+    is_traced = is_spelt or name in _TRACED_BUILTINS
+    if not (is_traced or is_stand_in(given.node) or "key" in given.keywords):
         if package == "builtins" or (library.knows(name) and name not in _UNRECORDED):
             answer = breaks.check(t, name, given, firm=True)
         else:

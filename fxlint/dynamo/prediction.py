@@ -118,6 +118,8 @@ class Outcome:
     doubt: Note | None = field(default=None, repr=False)
     # What ends the first graph before the function returns.
     graph_break: Break | None = field(default=None, repr=False)
+    # Those of `when` that only choose between this and another order that is as wrong.
+    incidental: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -127,6 +129,10 @@ class Outcome:
     def reason(self) -> str | None:
         """None if each tensor parameter's place or absence is certain; else what was guessed."""
         return None if self.guess is None else str(self.guess)
+
+    @property
+    def needs(self) -> list[str]:
+        return [each for each in self.when if each not in self.incidental]
 
     @cached_property
     def order(self) -> tuple[str, ...]:

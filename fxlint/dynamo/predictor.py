@@ -137,17 +137,26 @@ class Predictor:
     ) -> tuple[Recording, _Answer]:
         from fxlint.dynamo import entry, kinds
         from fxlint.dynamo.host import Tracer
+        from fxlint.dynamo.statements import Misjudged
 
-        def start(gave_up: Note | None = None) -> Trace:
+        traces: list[Trace] = []
+
+        def record(
+            verdicts: entry.Verdicts | None, gave_up: Note | None = None, guards: bool = False
+        ) -> Recording:
             trace = Tracer(self.resolver, target, self.python, request.effort).trace
             is_static = trace.settings.get("assume_static_by_default", True) is not False
             trace.dynamic, trace.gave_up = request.dynamic or not is_static, gave_up
             trace.valid_on = releases
-            return trace
+            trace.heeds_guards = guards or any(each.heeds_guards for each in traces)
+            traces.append(trace)
+            try:
+                return entry.record(trace, target, args, verdicts)
+            except Misjudged:
+                return record(verdicts, gave_up, guards=True)
 
-        first = trace = start()
-        recording = entry.record(trace, target, args, None)
-        evidence = {s.name: s.evidence for s in trace.passed if s.evidence is not None}
+        recording = record(None)
+        evidence = {s.name: s.evidence for s in traces[-1].passed if s.evidence is not None}
         params = {param.name: param for param in target.parameters}
         verdicts = {
             name: (kinds.judge(params[name], seen, evidence), "optional" in seen)
@@ -157,11 +166,10 @@ class Predictor:
         if not recording.in_order and any(
             verdicts[name] != ("tensor", False) or "other" in evidence[name] for name in evidence
         ):
-            trace = start()
-            recording = entry.record(trace, target, args, verdicts)
-        if trace.gave_up and request.effort is Effort.FULL:
-            trace = start(trace.gave_up)
-            recording = entry.record(trace, target, args, verdicts)
+            recording = record(verdicts)
+        if traces[-1].gave_up and request.effort is Effort.FULL:
+            recording = record(verdicts, traces[-1].gave_up)
+        *earlier, trace = traces
         recording.assumed, recording.either, recording.doubtful = (
             tuple(name for name, (kind, _) in verdicts.items() if kind in wanted)
             for wanted in (("assumed",), ("either",), ("either", "doubtful"))
@@ -170,7 +178,10 @@ class Predictor:
         recording.valid_on = trace.valid_on
         recording.cut_short = trace.gave_up is not None
         recording.evident = recording.in_order or kinds.computes_on_tensors(target, recording)
-        if first is not trace:
-            vars(first.ev.conditions).clear()
-        read, searches = first.ev.read | trace.ev.read, first.ev.searches | trace.ev.searches
-        return recording, _Answer({}, read, searches)
+        answer = _Answer({}, set(), {})
+        for each in traces:
+            answer.read.update(each.ev.read)
+            answer.searches.update(each.ev.searches)
+        for each in earlier:
+            vars(each.ev.conditions).clear()
+        return recording, answer

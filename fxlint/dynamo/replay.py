@@ -207,16 +207,31 @@ class _Replay:
         outcomes = []
         # Equally likely orders go by their names, not by rounding, so that releases agree.
         ranks = {o: (-float(f"{g.weight:.9g}"), [s.name for s in o]) for o, g in groups.items()}
-        for group in map(groups.__getitem__, sorted(groups, key=ranks.__getitem__)):
+        ranked = [groups[order] for order in sorted(groups, key=ranks.__getitem__)]
+        for group in ranked:
             if group.guessed != NEVER:
                 outcomes.append(self._unsure(group.where, group.guessed))
             else:
                 outcomes += self._variants(group.where, brief or len(groups) > MAX_VARIANTS * 2)
+        if brief:
+            outcomes = self._with_incidental(outcomes, [group.where for group in ranked])
         if dropped is not None:
             where, event = dropped
             note = Note("there are too many cases to list", event.node)
             outcomes.append(replace(self._unsure(where, where), guess=note, doubt=note, proven=0))
         return tuple(outcomes)
+
+    def _with_incidental(self, outcomes: list[Outcome], cases: list[Condition]) -> list[Outcome]:
+        conditions, found = self.conditions, list(outcomes)
+        wrong = [at for at, each in enumerate(outcomes) if each.surely_reordered]
+        with suppress(OverBudget):
+            others = conditions.without(self.valid, conditions.any_of(cases[at] for at in wrong))
+            for at in wrong if len(wrong) > 1 else ():
+                needed = conditions.describe(cases[at], conditions.either(others, cases[at]))
+                if set(needed) < set(when := outcomes[at].when):
+                    incidental = tuple(each for each in when if each not in needed)
+                    found[at] = replace(outcomes[at], incidental=incidental)
+        return found
 
     def _weight(self, state: State, where: Condition) -> float:
         weight = self.conditions.chance(where) * (state.ended or 1)

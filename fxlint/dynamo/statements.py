@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import Behaviour, swaps_by_reversing_stores
 from fxlint.dynamo.tensor import Measure, Tensor
 from fxlint.dynamo.trace import Trace
 from fxlint.evaluator.calls import Partial
-from fxlint.evaluator.conditions import NEVER
+from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
 from fxlint.evaluator.errors import Error
 from fxlint.evaluator.functions import Func
 from fxlint.evaluator.scopes import once
@@ -19,6 +20,10 @@ from fxlint.syntax import tree
 
 _BUILDS = MUTATORS | {"self", "super", "setattr"}
 _ADDS = re.compile(r"register_[bpm].*|add_module|setattr|__init__|append|extend")
+
+
+class Misjudged(Exception):
+    """Ends a trace that must be made again, with no assumption about the tests before a `raise`."""
 
 
 def takes_over(t: Trace, node: tree.Stmt) -> bool:
@@ -31,7 +36,10 @@ def takes_over(t: Trace, node: tree.Stmt) -> bool:
         ev.frame.returns.append((ev.pc, Opaque()))
         ev.pc = NEVER
         return True
-    t.is_choosing = isinstance(node, tree.If) and _is_choice(node)
+    t.is_choosing = isinstance(node, tree.If) and (
+        _is_choice(node) or (t.heeds_guards and _raises(node.body))
+    )
+    t.has_assumed = False
     if isinstance(node, tree.With):
         t.managers.update(item.manager for item in node.items)
     if isinstance(node, tree.Assign):
@@ -48,6 +56,21 @@ def takes_over(t: Trace, node: tree.Stmt) -> bool:
 def _is_choice(node: tree.If) -> bool:
     """Whether it is the last test before an `else` that raises, so that it has to hold."""
     return bool(node.orelse) and isinstance(node.orelse[-1], tree.Raise)
+
+
+def _raises(body: Sequence[tree.Stmt]) -> bool:
+    """Whether some branch at the end of a block raises."""
+    last = body[-1] if body else None
+    if isinstance(last, tree.If):
+        return _raises(last.body) or _raises(last.orelse)
+    return isinstance(last, tree.Raise)
+
+
+def branches(t: Trace, node: tree.If | tree.IfExp, test: Condition) -> None:
+    """A test is assumed to come out as it usually does, but that is no reason to raise."""
+    is_assumed = t.has_assumed and test == ALWAYS and not (t.heeds_guards or t.ev.past)
+    if is_assumed and isinstance(node, tree.If) and _raises(node.body):
+        raise Misjudged
 
 
 def _has_ended(t: Trace) -> bool:

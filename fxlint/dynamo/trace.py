@@ -57,6 +57,8 @@ class Trace(Recorder):
         self.managers: set[tree.Node] = set()  # what `with` statements enter
         self.as_numbers: list[Tensor] = []  # passed to the present operator where it takes numbers
         self.is_choosing = False  # the present test, however unlikely, holds or raises
+        self.heeds_guards = False  # nor is any test before a `raise` assumed, which costs more
+        self.has_assumed = False  # the present statement took an unknown to have its usual value
         self.has_checks = False  # `torch._check` has told Dynamo something of a value
         self.knows_model = False  # the compile site shows how the model is built
         self.is_single_precision = False  # nothing in sight makes a tensor of half precision

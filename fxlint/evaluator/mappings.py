@@ -205,12 +205,14 @@ class Map(Value):
     ) -> Value:
         if ev.catching or self.factory:
             ev.host.doubt("which key is meant is not known", node)
-        values = [v for v in map(ev.narrow, self.items.values()) if v is not ABSENT]
-        if len(values) > limits.TABLE_ENTRIES and not ev.host.tries_each(values):
+        there = {k: v for k, each in self.items.items() if (v := ev.narrow(each)) is not ABSENT}
+        if len(there) > limits.TABLE_ENTRIES and not ev.host.tries_each(list(there.values())):
             return self._unknown_entry(name, None)
-        values = [_read(ev, v) for each in values for _, v in options_of(each) if v is not ABSENT]
+        options = ((key, v) for key, each in there.items() for _, v in options_of(each))
+        found = [(key, _read(ev, v)) for key, v in options if v is not ABSENT]
         extra = [Opaque(given=True)] if self.open and not has_vague else []
-        return ev.pick([*values, *extra, *filter(None, [default])], node)
+        values = [*(value for _, value in found), *extra, *filter(None, [default])]
+        return ev.pick(values, node, {id(value): key for key, value in reversed(found)})
 
     def _unknown_entry(self, key: Hashable, usual: Const | None) -> Value:
         found: Value = self.facts.setdefault(("item", key), Opaque(usual=usual, given=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from fxlint.evaluator import limits
@@ -201,8 +201,10 @@ class Paths:
             options.append((where, first if same else first.merge(machine, group)))
         return Choice(options) if len(options) > 1 else options[0][1] if options else Opaque()
 
-    def pick(self, values: list[Value], node: tree.Node) -> Value:
-        """Any one of some values."""
+    def pick(
+        self, values: list[Value], node: tree.Node, keys: Mapping[int, Hashable] | None = None
+    ) -> Value:
+        """Any one of some values. `keys` has, by `id`, the key under which a dict holds each."""
         conditions = self.conditions
         values = list({id(value): value for value in self.host.choosable(values)}.values())
         if len(values) > limits.PICKED and (summary := self.host.too_many(values, node)):
@@ -210,11 +212,18 @@ class Paths:
         options: Options = []
         rest = ALWAYS
         for number, value in enumerate(values, 1):
-            text = f"{node.code} is item {number}"
-            here = conditions.new(0.5, text, f"not ({text})") if number < len(values) else ALWAYS
+            tests = _wordings(node, number, keys.get(id(value)) if keys else None)
+            here = conditions.new(0.5, *tests) if number < len(values) else ALWAYS
             options.append((conditions.both(rest, here), value))
             rest = conditions.without(rest, here)
         return self.narrow(self.join(options)) if options else Opaque(given=True)
+
+
+def _wordings(node: tree.Node, number: int, key: Hashable) -> tuple[str, str]:
+    """That a lookup gives one of its entries, and that it does not."""
+    if isinstance(node, tree.Subscript) and isinstance(key, (str, int)):
+        return f"{node.index.code} == {key!r}", f"{node.index.code} != {key!r}"
+    return f"{node.code} is item {number}", f"{node.code} is not item {number}"
 
 
 def _is_number(value: Value) -> bool:

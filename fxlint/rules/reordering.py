@@ -35,7 +35,7 @@ def check(context: Context, compiled: Compiled) -> Finding | None:
     alias = next((m for o in mismatches for m in _moves(o) if m[0].cause is Cause.ALIAS), None)
     mover, overtaken = alias or _moves(mismatches[-1])[0]
     sure = any(outcome.surely_reordered for outcome in mismatches)
-    common = [when for when in mismatches[0].when if all(when in o.when for o in mismatches)]
+    common = [when for when in mismatches[0].needs if all(when in o.needs for o in mismatches)]
     # A condition goes in the message only if the fault needs it, and not just this one order.
     outcomes = [o for r, each in predictions.items() if shown.get(r) for o in each.outcomes]
     faulty = [outcome for outcome in outcomes if outcome.reordered]
@@ -146,7 +146,7 @@ def _shown(compiled: Compiled, prediction: Prediction) -> Outcome | None:
     """The mismatch to report for one release: the surest, then the one that needs least."""
     found = [outcome for outcome in prediction.outcomes if outcome.reordered]
     if compiled.risk == "low":
-        found = [o for o in found if o.surely_reordered and len(o.when) <= _MAX_NOTE_CONDITIONS]
+        found = [o for o in found if o.surely_reordered and len(o.needs) <= _MAX_NOTE_CONDITIONS]
         is_formula = found and not once(looks_like_counting, compiled.target.function)
         if not (compiled.sites or prediction.evident or is_formula):
             return None

@@ -197,6 +197,48 @@ def test_a_note_is_not_lost_where_a_helper_must_take_one_of_its_unlikely_branche
     assert [(each.code, each.symbol) for each in check(source)] == [("FXL001", "f")]
 
 
+@pytest.mark.parametrize(
+    "guards",
+    [
+        "if m.shape[-1] != 2: raise ValueError",
+        "if m.shape[-1] != 2:\n        if strict: raise ValueError\n        else: return False",
+        "if not (m.ndim == 5 or m.ndim > 1): raise ValueError\n    assert_rank(m)",
+    ],
+)
+def test_a_helper_is_not_assumed_to_fail_its_own_checks(check, guards):
+    rank = "def assert_rank(m):\n    if m.ndim != 5: raise ValueError\n"
+    helper = f"def validate(m, strict=True):\n    {guards}\n"
+    function = "def f(x: torch.Tensor, m: torch.Tensor):\n    validate(m)\n    return x @ m\n"
+    assert [(each.code, each.symbol) for each in check(rank + helper + function)] == [
+        ("FXL001", "f")
+    ]
+
+
+def test_conditions_that_only_choose_among_wrong_orders_do_not_hide_a_note(check):
+    source = """
+        class Model(torch.nn.Module):
+            def forward(self, x: torch.Tensor, y: torch.Tensor, z: torch.Tensor):
+                if not (self.a and self.b and self.c):
+                    return x.sin() + y + z
+                out = y.sin() + x
+                return out + z if self.d else out
+    """
+    (note,) = check(source, torch="2.13")
+    assert note.message.endswith("when `self.a`, `self.b` and `self.c`")
+    assert note.notes[0] == "torch 2.13 passes (y, x, z) when `self.d`"
+
+
+def test_a_choice_from_a_table_is_worded_by_its_key(check):
+    source = """
+        WAYS = {"plain": lambda x, y: x.sin() + y, "swapped": lambda x, y: y.sin() + x}
+
+        def f(x: torch.Tensor, y: torch.Tensor, way: str):
+            return WAYS[way](x, y)
+    """
+    (note,) = check(source, torch="2.13")
+    assert note.message.endswith("when `way != 'plain'`")
+
+
 def test_a_key_that_is_not_known_may_be_put_in_the_dict_of_a_model(check):
     source = """
         class Model(torch.nn.Module):

@@ -105,3 +105,16 @@ def test_a_librarys_model_is_reported_where_it_is_compiled(check):
     assert "declared_order" in found["FXL001"].help
     assert not any(fix.safe and fix.edits for fix in found["FXL001"].fixes)
     assert found["FXL005"].related[0].path.endswith("zoo.py")
+
+
+@pytest.mark.parametrize("spell", ["str", "repr"])
+def test_spelling_a_definition_is_no_break_and_an_object_may_be_none(check, spell):
+    def risks(what, torch):
+        head = "import enum\nclass Plain: pass\nclass Kind(enum.Enum): A = 1\nplain = Plain()\n"
+        body = f"def f(x: torch.Tensor):\n    return x.sin(), {spell}({what})\n"
+        return [each.risk for each in check(head + WHOLE + body, torch=torch)]
+
+    for what in ("Plain", "plain.__class__", "Kind.A", "f", "torch.Tensor"):
+        assert risks(what, "2.3,2.8,2.13,2.16") == []
+    assert risks("plain", "2.4") == ["high"]
+    assert "high" not in risks("plain", "2.16")  # there, only a dataclass breaks the graph
