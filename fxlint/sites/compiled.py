@@ -144,7 +144,6 @@ class Compiled(Value):
             isinstance(self.original, Ext) and "." in self.original.name,
             self.circumstances,
             tuple(dict.fromkeys(Related(e.node.span, e.cause, underline=False) for e in lost)),
-            backend.definition,
             backend.lost,
         )
 

@@ -27,7 +27,6 @@ class CompileSite:
     is_foreign: bool = False  # the function is not found since it is another package's
     circumstances: Circumstances | None = None  # as for `Target`
     unfollowed: tuple[Related, ...] = ()  # about this site's graph: each a line and a cause
-    backend_definition: Subject | None = None
     backend_lost: str | None = None  # why the backend could not be read
 
     @property
