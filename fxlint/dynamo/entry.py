@@ -26,7 +26,7 @@ from fxlint.evaluator.functions import Descriptor, Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.limits import OverBudget
 from fxlint.evaluator.mappings import Map
-from fxlint.evaluator.scopes import Frame, surroundings
+from fxlint.evaluator.scopes import surroundings
 from fxlint.evaluator.sequences import Seq, sequence
 from fxlint.evaluator.values import NONE, Const, Opaque, Source, Value
 from fxlint.names.resolve import Defined
@@ -119,11 +119,14 @@ def _call(t: Trace, target: Target, args: Arguments | None, verdicts: Verdicts |
         t.unsure_of_all(t.gave_up.message, t.gave_up.node)
     for name in t.settings.unmodelled:
         t.unsure_of_all(f"Dynamo's setting `{name}` is not modelled", node.name)
-    owner = _class(t, target.owner, around)
+    owner = _class(t, target.owner)
     defining = node.piece.owner if node.piece.statements[0] is node else None
     function = Func(node, target.module, around if around.finished else None, owner)
     if defining:
-        function.owner = _class(t, Defined(target.module, defining, defining.name), around)
+        function.owner = _class(t, Defined(target.module, defining, defining.name))
+    elif owner:  # a class in a function may inherit it from another
+        bases = (base for base in owner.order if isinstance(base, Class) and not base.defined)
+        function.owner = next((base for base in bases if node in base.node.body), owner)
     if owner and len(target.parameters) < len(node.params):
         call.args.insert(0, _receiver(t, target, owner, receiver))
     decorate = partial(functions.decorate, t.ev, function, target.outer_decorators)
@@ -143,8 +146,10 @@ def _call(t: Trace, target: Target, args: Arguments | None, verdicts: Verdicts |
     calls.inline(t, function, call, compiled=True)
 
 
-def _class(t: Trace, owner: Defined | tree.Class | None, around: Frame) -> Class | None:
+def _class(t: Trace, owner: Defined | tree.Class | None) -> Class | None:
     if isinstance(owner, tree.Class):
+        t.ev.read.add(owner.piece)
+        around = surroundings(t.ev.resolver.loader.of(owner.piece), owner)
         found = t.ev.earlier(
             limits.CONSTRUCTOR_STEPS, around, lambda: classes.local_class(t.ev, owner)
         )

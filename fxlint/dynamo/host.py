@@ -77,6 +77,9 @@ class Tracer(Host):
     def doubt(self, message: str, node: tree.Node) -> None:
         self.trace.doubt(message, node)
 
+    def undecided(self, message: str, node: tree.Node) -> None:
+        self.trace.may_break(message, node)  # which leaves all that follows unproven
+
     def open_loop(self, examples: list[Value], node: tree.Node) -> None:
         if any(isinstance(each, Instance) and modules.is_module(each.cls) for each in examples):
             self.doubt("these layers repeat, so each that is listed stands for any number", node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -27,13 +28,13 @@ if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
 
 _CHECKPOINT_OPTIONS = ("use_reentrant", "preserve_rng_state", "context_fn", "determinism_check")
+_CLASS_NAME = re.compile(r"\.[A-Z]\w*[a-z]\w*\Z")
 _LIKE_MATH = ("prod", "sqrt", "ceil", "floor", "log", "log2")
 # What these do to a tensor is recorded as the evaluator takes them apart.
 _TRACED_BUILTINS = frozenset(
     f"builtins.{name}"
     for name in ("int", "float", "bool", "range", "slice", "any", "all", "pow", "hasattr")
 )
-_DEFINED = (Class, Func, Ext, Member)
 # The evaluator follows these, but in which order Dynamo then meets tensors is not recorded.
 _UNRECORDED = library.SKETCHED | {"builtins.dict.fromkeys", "itertools.chain.from_iterable"}
 _UNRECORDED |= {"dataclasses.replace"}
@@ -64,8 +65,7 @@ def call(t: Trace, name: str, given: Call) -> Value:
     if name in ("builtins.min", "builtins.max") and len(given.args) == 1:
         given = given.with_args([t.ev.collect(given.args[0], "list", given.node)])
     answer = None
-    # Dynamo holds a class, a function or an enum's member as a constant, and spells it as one.
-    is_spelt = name in ("builtins.str", "builtins.repr") and isinstance(given.get(0), _DEFINED)
+    is_spelt = name in ("builtins.str", "builtins.repr") and _is_definition(given.get(0))
     is_traced = is_spelt or name in _TRACED_BUILTINS
     if not (is_traced or is_stand_in(given.node) or "key" in given.keywords):
         if package == "builtins" or (library.knows(name) and name not in _UNRECORDED):
@@ -90,6 +90,13 @@ def call(t: Trace, name: str, given: Call) -> Value:
     if answer or (t.ev.past and package in (*tables.HARMLESS_PACKAGES, "numpy")):
         return _pure(t, name, given, answer)
     return t.call_unknown(given, may_break=True)
+
+
+def _is_definition(value: Value) -> bool:
+    """Dynamo holds a class, a function or an enum's member as a constant, and spells it as one."""
+    if isinstance(value, Ext):
+        return value.name.startswith("builtins.") or bool(_CLASS_NAME.search(value.name))
+    return isinstance(value, (Class, Member)) or (isinstance(value, Func) and not value.closure)
 
 
 def _python(t: Trace, name: str, given: Call) -> Value | None:

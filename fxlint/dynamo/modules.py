@@ -31,6 +31,7 @@ def plain_forward(t: Trace, module: Instance) -> Func | None:
     """Its `forward`, where calling the module comes to no more than calling that."""
     own, forward = module.cls.member(t.ev, "__call__"), module.cls.member(t.ev, "forward")
     is_usual = type(own) is Func and own.module is stand_ins.module("nn")
+    module.build_for(t.ev, "forward")
     is_replaced = "forward" in module.attrs or "__call__" in module.attrs
     return forward if is_usual and type(forward) is Func and not is_replaced else None
 

@@ -30,6 +30,18 @@ class Target:
         return params[1:] if bound else params
 
 
+def find_class(resolver: Resolver, module: Module, name: str) -> Defined | tree.Class | None:
+    """Find `Block`, or `test.Block` in a function. Raises Unreadable."""
+    found = resolver.dotted(module, name.split("."))
+    if isinstance(found, Defined) and found.piece.kind == "class":
+        return found
+    outer, _, last = name.rpartition(".")
+    around = find_target(resolver, module, outer) if outer else None
+    inside = tree.walk(*around.function.body, scopes=False) if around else ()
+    named = [each for each in inside if isinstance(each, tree.Class) and each.name.id == last]
+    return named[-1] if named else None
+
+
 def find_target(resolver: Resolver, module: Module, name: str) -> Target | None:
     """Find `attend`, `Block.forward`, `outer.inner`, or `<lambda:12:5>` by its line and column.
 

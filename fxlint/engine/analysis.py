@@ -72,7 +72,9 @@ class Analysis:
         if changed is None:
             self.loader.forget(path)
             self._forget_conclusions()
-        elif self._predictor:
+            return
+        self.resolver.forget()
+        if self._predictor:
             self._predictor.forget(changed)
 
     def _is_unused(self, name: str, but_in: list[Piece]) -> bool:

@@ -37,6 +37,10 @@ class Host:
     def doubt(self, message: str, node: tree.Node) -> None:
         """From here on, a value may be other than it seems."""
 
+    def undecided(self, message: str, node: tree.Node) -> None:
+        """Both answers to a test are followed, though the code may rule one of them out."""
+        self.doubt(message, node)
+
     def unfollowed(self, values: Iterable[Value], message: str, node: tree.Node) -> Value:
         """Code that we cannot follow works on these values. Returns its result."""
         self.doubt(message, node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +24,7 @@ from fxlint.syntax import tree
 if TYPE_CHECKING:
     from fxlint.evaluator.classes import Class
     from fxlint.evaluator.machine import Machine
+    from fxlint.syntax.outline import Piece
 
 
 SKETCHED_BASES = {
@@ -94,6 +96,14 @@ class Instance(Value):
             if not ev.earlier(limits.CONSTRUCTOR_STEPS, ev.frame, run, self.born):
                 self.complete = False
 
+    def build_for(self, ev: Machine, name: str) -> None:
+        """Run the constructor, unless it can have no bearing on this attribute."""
+        if self.pending and name in ev.host.unshadowed:
+            homes = (getattr(base, "defined", None) for base in self.cls.order)
+            if not any(ev.search(_may_assign, (home.piece, name)) for home in homes if home):
+                return
+        self.build(ev)
+
     def unknown_attribute(self, name: str, usual: Const | None = None) -> Opaque:
         if name not in self.unknowns:
             self.unknowns[name] = Opaque(usual=usual, given=True)
@@ -107,8 +117,7 @@ class Instance(Value):
         return ev.host.unknown_member(self, name)
 
     def find(self, ev: Machine, name: str, node: tree.Node) -> Value:
-        if self.pending and name not in ev.host.unshadowed:
-            self.build(ev)
+        self.build_for(ev, name)
         hook = self.cls.member(ev, "__getattribute__")
         if hook and ev.host.follows_getattr(self, hook):
             return self._attempt(ev, partial(ev.call, hook, Call(node, [self, Const(name)])), node)
@@ -343,3 +352,8 @@ _OF_EVERY_OBJECT = frozenset({*dir(object), "__module__", "__weakref__", "__anno
 
 
 _EXCEPTION = Ext("builtins.BaseException")
+
+
+def _may_assign(where: tuple[Piece, str]) -> bool:
+    cls, name = where
+    return bool(re.search(rf"\.\s*{name}\s*(?::[^=\n]*)?=(?!=)", cls.code))

@@ -18,7 +18,7 @@ from fxlint.evaluator import (
     variables,
 )
 from fxlint.evaluator.calls import Call
-from fxlint.evaluator.choices import Choice
+from fxlint.evaluator.choices import Choice, options_of
 from fxlint.evaluator.conditions import ALWAYS, EVEN, NEVER, Condition
 from fxlint.evaluator.errors import Error
 from fxlint.evaluator.limits import OverBudget
@@ -193,12 +193,12 @@ class Machine(Paths):
         Each of them could bring an unknown of its own, and their cases multiply.
         """
         wide = [each for each in about if type(each) is Choice or each.is_put_off]
-        if not wide:
+        if not wide or all(type(v) is Const for each in about for _, v in options_of(each)):
             return decide()
         try:
             return self.bounded(limits.CONSTRUCTOR_STEPS, limits.QUESTION_WORK, decide)
         except OverBudget:
-            self.host.doubt("there are too many cases to tell how this comes out", node)
+            self.host.undecided("there are too many cases to tell how this comes out", node)
             return self.flag(self.host.new_fact(Opaque(), tuple(wide), node, EVEN))
 
     def earlier(

@@ -206,13 +206,17 @@ class Map(Value):
         if ev.catching or self.factory:
             ev.host.doubt("which key is meant is not known", node)
         there = {k: v for k, each in self.items.items() if (v := ev.narrow(each)) is not ABSENT}
+        tested = name.facts.get("equals", {}) if isinstance(name, Opaque) else {}
+        if known := [key for key in there if key in tested and ev.must(tested[key])]:
+            return _read(ev, there[known[0]])
+        there = {k: v for k, v in there.items() if k not in tested or ev.can(tested[k])}
         if len(there) > limits.TABLE_ENTRIES and not ev.host.tries_each(list(there.values())):
             return self._unknown_entry(name, None)
         options = ((key, v) for key, each in there.items() for _, v in options_of(each))
         found = [(key, _read(ev, v)) for key, v in options if v is not ABSENT]
         extra = [Opaque(given=True)] if self.open and not has_vague else []
         values = [*(value for _, value in found), *extra, *filter(None, [default])]
-        return ev.pick(values, node, {id(value): key for key, value in reversed(found)})
+        return ev.pick(values, node, [key for key, _ in found])
 
     def _unknown_entry(self, key: Hashable, usual: Const | None) -> Value:
         found: Value = self.facts.setdefault(("item", key), Opaque(usual=usual, given=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from fxlint.evaluator import limits
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _OPPOSITES |= {"is": "is not", "is not": "is", "in": "not in", "not in": "in"}
+_SIMPLE = (tree.Name, tree.Attribute, tree.Call, tree.Subscript)  # these need no brackets
 
 
 class Raised(NamedTuple):
@@ -47,7 +48,7 @@ class Paths:
             op = _OPPOSITES[op] if op in ("!=", "is not", "not in") else op
             opposite = f"{left} {_OPPOSITES[op]} {right}"
             return self.conditions.new(chance, f"{left} {op} {right}", opposite)
-        simple = isinstance(node, (tree.Name, tree.Attribute, tree.Call, tree.Subscript))
+        simple = isinstance(node, _SIMPLE)
         return self.conditions.new(chance, text, f"not {text}" if simple else f"not ({text})")
 
     def ask(self, value: Value, key: Hashable, node: tree.Node, chance: float = EVEN) -> Condition:
@@ -201,29 +202,30 @@ class Paths:
             options.append((where, first if same else first.merge(machine, group)))
         return Choice(options) if len(options) > 1 else options[0][1] if options else Opaque()
 
-    def pick(
-        self, values: list[Value], node: tree.Node, keys: Mapping[int, Hashable] | None = None
-    ) -> Value:
-        """Any one of some values. `keys` has, by `id`, the key under which a dict holds each."""
-        conditions = self.conditions
+    def pick(self, values: list[Value], node: tree.Node, keys: Sequence[Hashable] = ()) -> Value:
+        """Any one of some values. `keys` are those under which a dict holds the first of them."""
+        conditions, held = self.conditions, list(zip(keys, values, strict=False))
         values = list({id(value): value for value in self.host.choosable(values)}.values())
         if len(values) > limits.PICKED and (summary := self.host.too_many(values, node)):
             return summary
         options: Options = []
         rest = ALWAYS
         for number, value in enumerate(values, 1):
-            tests = _wordings(node, number, keys.get(id(value)) if keys else None)
+            tests = _wordings(node, number, [key for key, each in held if each is value])
             here = conditions.new(0.5, *tests) if number < len(values) else ALWAYS
             options.append((conditions.both(rest, here), value))
             rest = conditions.without(rest, here)
         return self.narrow(self.join(options)) if options else Opaque(given=True)
 
 
-def _wordings(node: tree.Node, number: int, key: Hashable) -> tuple[str, str]:
+def _wordings(node: tree.Node, number: int, keys: list[Hashable]) -> tuple[str, str]:
     """That a lookup gives one of its entries, and that it does not."""
-    if isinstance(node, tree.Subscript) and isinstance(key, (str, int)):
-        return f"{node.index.code} == {key!r}", f"{node.index.code} != {key!r}"
-    return f"{node.code} is item {number}", f"{node.code} is not item {number}"
+    if not (isinstance(node, tree.Subscript) and keys and {*map(type, keys)} <= {str, int}):
+        return f"{node.code} is item {number}", f"{node.code} is not item {number}"
+    index = node.index.code if isinstance(node.index, _SIMPLE) else f"({node.index.code})"
+    if len(keys) > 1:
+        return f"{index} in {tuple(keys)!r}", f"{index} not in {tuple(keys)!r}"
+    return f"{index} == {keys[0]!r}", f"{index} != {keys[0]!r}"
 
 
 def _is_number(value: Value) -> bool:

@@ -61,6 +61,10 @@ class Resolver:
         self._found: dict[tuple[Module, str], Symbol | None] = {}
         self._active: set[tuple[Module, str, int | None]] = set()
 
+    def forget(self) -> None:
+        """After an edit, which may have put another definition under a name."""
+        self._found.clear()
+
     def lookup(self, module: Module, name: str, before: int | None = None) -> Symbol | None:
         """A global name, once the module has run; or as the statement at `before` sees it."""
         if before is None and (module, name) in self._found:

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from fxlint.dynamo.prediction import Outcome
 from fxlint.dynamo.predictor import Predictor
-from fxlint.dynamo.target import Target, find_target
+from fxlint.dynamo.target import Target, find_class, find_target
 from fxlint.findings import Related, SiteOutcome
-from fxlint.names.resolve import Defined, Resolver
+from fxlint.names.resolve import Resolver
 from fxlint.sites.site import CompileSite
 
 
@@ -42,9 +42,8 @@ def site_target(site: CompileSite, resolver: Resolver) -> Target | None:
     if target is None:
         return None
     if site.owner:
-        cls = resolver.dotted(resolver.loader.file(site.owner.path), site.owner.name.split("."))
-        if isinstance(cls, Defined) and cls.piece.kind == "class":
-            target = replace(target, owner=cls)
+        cls = find_class(resolver, resolver.loader.file(site.owner.path), site.owner.name)
+        target = replace(target, owner=cls or target.owner)
     return replace(
         target,
         outer_decorators=site.outer_decorators,

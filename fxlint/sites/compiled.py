@@ -123,7 +123,7 @@ class Compiled(Value):
     def site(self, order_relied_on: bool = False) -> CompileSite:
         instance, backend = self.instance, self.backend
         cls = instance.cls if instance and self.function else None
-        inherits = cls and cls.defined and self.function and cls is not self.function.owner
+        inherits = cls and self.function and cls is not self.function.owner
         lost = (each for capture in self.captures for each in capture.usage.unfollowed.values())
         return CompileSite(
             self.subject,

@@ -179,3 +179,31 @@ def test_what_is_done_to_a_model_before_the_call_counts(outcomes):
     """
     (outcome,) = outcomes(source)
     assert brief(outcome) == "x body[0].running_mean body[0].running_var filled"
+
+
+@pytest.mark.parametrize(
+    ("child", "made", "inputs"),
+    [
+        ("pass", "Base(True)", "y x"),
+        ("pass", "Child(False)", "x y"),
+        ("def __init__(self, keep): super().__init__(not keep)", "Child(False)", "y x"),
+        ("def mix(self, a, b): return b - a", "Child(False)", "y x"),
+    ],
+)
+@pytest.mark.parametrize("is_local", [True, False])
+def test_a_class_in_a_function_is_made_as_the_site_shows(outcomes, is_local, child, made, inputs):
+    base = """
+        class Base(nn.Module):
+            def __init__(self, flip):
+                super().__init__()
+                self.flip = flip
+            def mix(self, a, b): return a - b
+            def forward(self, x, y): return y - x if self.flip else self.mix(x, y)
+    """
+    source = f"""{"" if is_local else textwrap.dedent(base)}
+def test():{textwrap.indent(textwrap.dedent(base), "    ") if is_local else ""}
+    class Child(Base):
+        {child}
+    torch.compile({made}, backend=backend)(torch.ones(2), torch.ones(2))
+"""
+    assert [brief(each) for each in outcomes(source)] == [inputs]

@@ -65,6 +65,22 @@ def test_cached_equals_uncached_after_any_edit(project, seed):
             assert workspace.check(path) == Workspace().check(path)
 
 
+def test_the_editor_notices_a_method_added_to_a_class_that_only_names_itself(project):
+    before = """import torch
+class Base(torch.nn.Module):
+    def mix(self, a, b): return a - b
+    def forward(self, x, y): return self.mix(x, y)
+class Net(Base):
+    def demo():
+        torch.compile(Net())(torch.ones(2), torch.ones(2))
+"""
+    project.write({"model.py": before})
+    path, workspace = str(project.root / "model.py"), Workspace({"torch": "2.13"})
+    for added, codes in [("", []), ("    def mix(self, a, b): return b - a\n", ["FXL001"])] * 2:
+        workspace.set_buffer(path, before + added)
+        assert [each.code for each in workspace.check(path).findings] == codes
+
+
 @pytest.mark.parametrize("seed", range(3 * EFFORT))
 def test_fixes_parse_and_converge(project, seed):
     chance = random.Random(seed)

@@ -228,15 +228,56 @@ def test_conditions_that_only_choose_among_wrong_orders_do_not_hide_a_note(check
     assert note.notes[0] == "torch 2.13 passes (y, x, z) when `self.d`"
 
 
-def test_a_choice_from_a_table_is_worded_by_its_key(check):
-    source = """
-        WAYS = {"plain": lambda x, y: x.sin() + y, "swapped": lambda x, y: y.sin() + x}
+@pytest.mark.parametrize(
+    ("table", "body", "when"),
+    [
+        ("'a': plain, 'b': swapped", "return WAYS[way](x, y)", ["`way != 'a'`"]),
+        (
+            "'a': swapped, 'b': swapped, 'c': plain",
+            "return WAYS[way](x, y)",
+            ["`way in ('a', 'b')`"],
+        ),
+        ("0: swapped, 1: plain", "return WAYS[way % 2](x, y)", ["`(way % 2) == 0`"]),
+        ("'a': swapped, 'b': plain", "return x if way == 'a' else WAYS[way](x, y)", []),
+        ("'a': swapped, 'b': plain", "return WAYS[way](x, y) if way == 'b' else x", []),
+    ],
+)
+def test_a_choice_from_a_table_goes_by_its_key(check, table, body, when):
+    source = f"""
+        plain, swapped = lambda x, y: x.sin() + y, lambda x, y: y.sin() + x
+        WAYS = {{{table}}}
 
         def f(x: torch.Tensor, y: torch.Tensor, way: str):
-            return WAYS[way](x, y)
+            {body}
     """
-    (note,) = check(source, torch="2.13")
-    assert note.message.endswith("when `way != 'plain'`")
+    assert [each.message.partition(" when ")[2] for each in check(source, torch="2.13")] == when
+
+
+@pytest.mark.parametrize(("own", "other", "symbols"), [("a", "b", ["Net.forward"]), ("b", "a", [])])
+def test_a_layer_may_replace_its_forward(check, own, other, symbols):
+    source = f"""
+        class Layer(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.forward = self.other
+            def forward(self, a, b): return {own}.sin() + a + b
+            def other(self, a, b): return {other}.sin() + a + b
+
+        class Net(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layer = Layer()
+            def forward(self, x, y): return self.layer(x, y)
+    """
+    assert [each.symbol for each in check(source) if each.symbol[0] == "N"] == symbols
+
+
+@pytest.mark.parametrize(("first", "verbs"), [("'a'", []), ("cfg.a", ["may take"])])
+def test_a_comparison_of_very_many_cases_is_exact_or_says_that_it_is_not(check, first, verbs):
+    cases = "".join(f"    if cfg.{v}{n}: {v} = '{v}{n}'\n" for v in "mk" for n in range(16))
+    source = f"def f(x: torch.Tensor, y: torch.Tensor, cfg):\n    m, k = {first}, 'z'\n{cases}"
+    found = check(f"{source}    return y - x if m == k else x - y\n{EXPOSE}", torch="2.13")
+    assert [re.search("may take|takes", each.message)[0] for each in found] == verbs
 
 
 def test_a_key_that_is_not_known_may_be_put_in_the_dict_of_a_model(check):

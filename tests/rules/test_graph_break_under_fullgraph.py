@@ -116,5 +116,5 @@ def test_spelling_a_definition_is_no_break_and_an_object_may_be_none(check, spel
 
     for what in ("Plain", "plain.__class__", "Kind.A", "f", "torch.Tensor"):
         assert risks(what, "2.3,2.8,2.13,2.16") == []
-    assert risks("plain", "2.4") == ["high"]
+    assert risks("plain", "2.4") == risks("lambda: x", "2.4") == ["high"]
     assert "high" not in risks("plain", "2.16")  # there, only a dataclass breaks the graph
