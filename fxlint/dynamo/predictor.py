@@ -83,7 +83,7 @@ class Predictor:
 
     def forget(self, changed: Collection[Piece]) -> None:
         """Drop the answers that depended on pieces whose text has changed."""
-        self._release()
+        self.release()
         sources = {piece.outline for piece in changed}
         before = self._outdated | self._answers
         again = cache(lambda search, where: search(where))  # most answers share their searches
@@ -103,9 +103,10 @@ class Predictor:
             if key[0].function.piece not in changed
         }
 
-    def _release(self) -> None:
+    def release(self) -> None:
+        """Let go of the latest trace."""
         for recording, _ in self._latest[1] if self._latest else ():
-            vars(recording.conditions).clear()  # it is full of cycles, and its tables are large
+            recording.conditions.release()
         self._latest = None
 
     def _answer(
@@ -115,7 +116,7 @@ class Predictor:
 
         key = (target, request._replace(by_order=False), repr(args))
         if self._latest is None or self._latest[0] != key:
-            self._release()
+            self.release()
             traces, left = [], mask_of(set(request.releases))
             while left:
                 traces.append(self._trace(target, request, args, left))
@@ -183,5 +184,5 @@ class Predictor:
             answer.read.update(each.ev.read)
             answer.searches.update(each.ev.searches)
         for each in earlier:
-            vars(each.ev.conditions).clear()
+            each.ev.conditions.release()
         return recording, answer

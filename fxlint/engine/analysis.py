@@ -60,6 +60,7 @@ class Analysis:
         loaded = self.loader.loaded
         if self.loader.characters > _LOADED_CHARACTERS // 4:
             self.loader.release(loaded.keys() - set().union(*(m.probed for m in loaded.values())))
+            self.resolver.forget()  # a shared run keeps it
             self._forget_conclusions()
 
     def update(self, path: str, outline: Outline | None, stale: set[str]) -> None:

@@ -87,6 +87,7 @@ class Pool:
         if self._done % _FILES_PER_RELEASE == 0:
             analysis.release_unimported()
         if self._has_run:
+            analysis.predictor.release()
             gc.collect(1)  # the last file's runs
         known = len(files.digests)
         surveyor = Surveyor(task.setup, analysis.predictor, self.releases, self.usages)

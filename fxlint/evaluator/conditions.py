@@ -58,6 +58,10 @@ class Conditions:
         self.unknowns[level] = Unknown(odds, holds, fails)
         return self._node(level, NEVER, ALWAYS)
 
+    def release(self) -> None:
+        """End their use. The tables are large, and a run is full of cycles that would keep them."""
+        vars(self).clear()
+
     def spare(self) -> int:
         """How many more pairs of conditions may be combined."""
         return self.limit - len(self._both)

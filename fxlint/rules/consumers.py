@@ -172,6 +172,7 @@ class _Judge:
         for node, cause in () if is_idle else host.gave_up[:1]:
             if "parsed" not in cause or node.piece.outline is not host.home.outline:
                 self.findings.append(not_fully_checked.finding(node.span, cause))
+        host.ev.conditions.release()
 
     def _export(self, host: SiteFinder, export: Export) -> Value:
         self.findings += onnx_names_misplaced.check(host, export, self.releases)
