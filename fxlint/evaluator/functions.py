@@ -14,6 +14,7 @@ from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.scopes import Frame, scope_of
 from fxlint.evaluator.sequences import Seq, is_vague
+from fxlint.evaluator.stand_ins import is_stand_in
 from fxlint.evaluator.streams import Stream
 from fxlint.evaluator.values import ABSENT, NONE, Const, Ext, Item, Opaque, Value
 from fxlint.syntax import tree
@@ -231,7 +232,8 @@ def too_deep(ev: Machine, function: Func) -> str | None:
         return "recurses too deeply to follow"
     # These are shared by many objects, each of which calls the next.
     nests = not running or node.name.id in (*ev.host.unshadowed, "__init__")
-    if not nests and len(set(running)) > limits.UNDECIDED_RECURSION:
+    most = limits.UNDECIDED_NESTING if nests else limits.UNDECIDED_RECURSION
+    if len(set(running)) > most and not (nests and is_stand_in(node)):
         return "recurses to a depth that is not known"
     return None
 

@@ -25,6 +25,7 @@ QUESTION_WORK = 2_000  # and one comparison or `isinstance`, which is otherwise 
 CALL_DEPTH = 96  # each call takes some twenty frames of Python's own stack
 RECURSION = 12  # calls of one function inside itself
 UNDECIDED_RECURSION = 2  # where a test that is not known decides the depth, more tell nothing new
+UNDECIDED_NESTING = 4  # the same for a layer inside one of its own class, as in a tree of them
 
 WHILE_ROUNDS = 40  # then the loop's variables are forgotten, and one round stands for the rest
 UNDECIDED_ROUNDS = 2  # of a `while` whose test is not known

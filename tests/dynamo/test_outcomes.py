@@ -213,3 +213,19 @@ def test_a_layer_whose_base_cannot_be_read_is_called_through_its_forward(predict
             return self.inner(a, b)
     """
     assert summary(predict(source, "Outer.forward")) == [("b a",)]
+
+
+def test_a_tree_of_layers_of_unknown_depth_is_not_followed_to_the_end_of_the_budget(predict):
+    source = """
+        class Tree(nn.Module):
+            def __init__(self, depth):
+                super().__init__()
+                self.left = Tree(depth - 1) if depth > 1 else nn.Identity()
+                self.right = Tree(depth - 1) if depth > 1 else nn.Identity()
+            def forward(self, x: Tensor, y: Tensor = None):
+                return self.right(self.left(x.sin())) + (1 if y is None else y)
+    """
+    prediction = predict(source, "Tree.forward")
+    assert not prediction.cut_short
+    assert {each.order for each in prediction.outcomes} == {("x",), ("x", "y")}
+    assert "depth that is not known" in " ".join(str(o.doubt) for o in prediction.outcomes)
