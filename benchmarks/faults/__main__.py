@@ -28,7 +28,7 @@ def judge(case: Case, folder_of: Callable[[Source], Path], counts: Counter[str])
         verdict = "caught" if hits else "MISSED"
         counts["elsewhere"] += len(found) - len(hits)
     counts[verdict] += 1
-    print(f"{verdict:7}{case.kind:9}{case.source}  {case.url}", flush=True)
+    print(f"{verdict:7}{case.kind:11}{case.source}  {case.url}", flush=True)
     for finding in found:
         print(f"       {finding}{'' if finding in hits or case.is_right else ', elsewhere'}")
     if hits and case.fixed:
