@@ -120,7 +120,9 @@ test("a notebook's cell gets the diagnostic and the quick fix", async (t) => {
     { cell_type: "markdown", source: "# Attention", metadata: {} },
     code("%matplotlib inline\nimport torch"),
     code("def attend(query: torch.Tensor, key: torch.Tensor):\n    return query @ key.T"),
-    code("def engine(gm, inputs):\n    return gm.forward\ntorch.compile(attend, backend=engine)"),
+    // It keeps the graph, which makes the reorder a warning.
+    code("graphs = []\ndef engine(gm, inputs):\n    graphs.append(gm)\n    return gm.forward"),
+    code("torch.compile(attend, backend=engine)"),
   ];
   const metadata = { language_info: { name: "python" } };
   const file = join(folder, "train.ipynb");
