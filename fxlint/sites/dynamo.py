@@ -20,7 +20,7 @@ from fxlint.evaluator.values import NONE, TRUE, Const, Ext, Value
 from fxlint.names.modules import Module
 from fxlint.sites import backends, top_level
 from fxlint.sites.compiled import subject_of
-from fxlint.sites.words import REGISTRARS, SETTINGS
+from fxlint.sites.words import MARKS_DYNAMIC, REGISTRARS, SETTINGS
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece, flatten
 from fxlint.syntax.source import Unreadable
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 INLINE = "inline_inbuilt_nn_modules"
 UNKNOWN = object()  # as the value of a setting
 _CONFIGS = ("torch._dynamo.config", "torch.compiler.config")
-_MARKS_DYNAMIC = ("mark_dynamic", "maybe_mark_dynamic", "mark_unbacked")
 # The callers of a function that sets only these need not be searched for.
 _LEADS_NOWHERE = re.compile(r"^(?:grad_enabled|autocast|verbose)$|(?:size|recompile)_limit$")
 _Choice = tuple[Value, tree.Node | None]
@@ -82,7 +81,7 @@ class Dynamo:
         if last.startswith(("mark_", "maybe_mark_")):
             is_guarded = constant(ev, call.get(1, "guard")) is True
             for _, each in options_of(first.forced(ev)):
-                marks(each).append("mark_dynamic" if last in _MARKS_DYNAMIC else last)
+                marks(each).append("mark_dynamic" if last in MARKS_DYNAMIC else last)
                 marks(each).extend(["guard"] * (is_guarded and "address" in last))
         elif last == "reset":
             self.epoch += 1

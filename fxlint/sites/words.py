@@ -34,6 +34,9 @@ SETTINGS = (
     "dynamo import",
     "compiler import",
 )
+# What may be said of a tensor to change the inputs of its graph.
+MARKS_DYNAMIC = ("mark_dynamic", "maybe_mark_dynamic", "mark_unbacked")
+_MARKS = (*MARKS_DYNAMIC, "mark_static", "mark_static_address")
 _EXPORTS = ("input_names", "output_names", "onnx.export")
 # A function that takes a graph and its example inputs has one of these in it.
 SIGNATURES = (
@@ -65,7 +68,7 @@ _PATTERNS = {
     "allow_in_graph": r"allow_in_graph\b",
     "export": r"export(?<!\wexport)\s*\(",
 }
-_STEMS = ("ompile", "dynamo", "_backend", "_in_graph", "put_names", "ple_inp", "gm")
+_STEMS = ("ompile", "dynamo", "_backend", "_in_graph", "put_names", "ple_inp", "gm", "mark_")
 ON_IMPORT = ".<top level>"  # after a module's name, for a lead that importing it follows
 _CONFTEST = "conftest.py"
 _FEW_HEADS = 50  # for more, splitting the code into words is quicker than a search for each
@@ -125,7 +128,7 @@ class Words:
 
     def _wanted(self, text: str) -> list[str]:
         words = ["compile", "aot_autograd", *REGISTRARS, *SETTINGS[:-2], *FRAMEWORK_WORDS]
-        words += ("optimize", "optimize_assert", "explain", "mark_") if "dynamo" in text else ()
+        words += ("optimize", "optimize_assert", "explain", *_MARKS) if "dynamo" in text else ()
         words += _EXPORTS if "onnx" in text else ()
         words += ["export"] if "graph_module" in text else []
         return held(words, text.__contains__)

@@ -12,6 +12,7 @@ from fxlint.names.resolve import Resolver
 from fxlint.rules.base import Options
 from fxlint.rules.project import Project, check_project
 from fxlint.settings.backends import declared_backends
+from fxlint.sites.words import Words
 
 PRELUDE = """
 import functools
@@ -394,3 +395,23 @@ def test_a_backend_that_a_module_makes_up_is_chosen_at_run_time(tmp_path):
         "run.py": PRELUDE + "from platforms import current\ntorch.compile(f, backend=current.best)",
     }
     assert [site.exposure for site in survey(tmp_path, files).sites] == ["unknown"]
+
+
+@pytest.mark.parametrize("mark", ["mark_dynamic", "maybe_mark_dynamic", "decorators.mark_unbacked"])
+def test_a_size_is_marked_dynamic_by_a_helper(tmp_path, mark):
+    source = f"""
+def prepare(x):
+    torch._dynamo.{mark}(x, 0)
+
+x = torch.rand(4, 3)
+prepare(x)
+torch.compile(f, backend=mine)(x, torch.rand(3))
+"""
+    (site,) = survey(tmp_path, {"run.py": PRELUDE + source}).sites
+    assert "mark_dynamic" in repr(site.circumstances)
+
+
+def test_another_librarys_mark_starts_no_run(tmp_path):
+    path = tmp_path / "loop.py"
+    path.write_text("import torch._dynamo\ndef step():\n    xm.mark_step()\n")
+    assert not Words(Resolver(Loader([tmp_path]))).may_be_in(path.read_text())
