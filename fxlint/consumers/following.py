@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 from fxlint.consumers import data, limits
 from fxlint.consumers.graphs import Body, Graph
 from fxlint.consumers.inputs import Input
-from fxlint.consumers.outside import Outside, is_open
+from fxlint.consumers.outside import Outside, is_open, whole_of
 from fxlint.consumers.search import contents, reachable
 from fxlint.consumers.torch_calls import is_followed
-from fxlint.consumers.usage import Origin, Unfollowed, Usage
+from fxlint.consumers.usage import UNPARSED, Origin, Unfollowed, Usage
 from fxlint.evaluator import functions, library
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.classes import Class
@@ -99,9 +99,7 @@ class Following(Host):
                 return run()
             except (RecursionError, Unreadable) as error:
                 is_deep = isinstance(error, RecursionError)
-                raise OverBudget(
-                    "it nests too deeply" if is_deep else "it cannot be parsed"
-                ) from None
+                raise OverBudget("it nests too deeply" if is_deep else f"it {UNPARSED}") from None
             finally:
                 work = limits.UNIT_CONDITIONS - ev.conditions.spare()
                 self.spent += ev.steps - start + work // limits.CONDITIONS_PER_STEP
@@ -123,7 +121,7 @@ class Following(Host):
 
     def unreadable(self, piece: Piece, error: Unreadable) -> None:
         where = f"`{piece.name}`" if piece.name else "a definition"
-        self.give_up((), self.statement, f"{where}, which this needs, cannot be parsed")
+        self.give_up((), self.statement, f"{where}, which this needs, {UNPARSED}")
 
     def blame(self, node: tree.Node) -> tree.Node:
         """The user's own line for something that happens in a stand-in."""
@@ -348,6 +346,8 @@ class Following(Host):
         running = (function, *map(id, call.values))
         if running in self._running and not is_stand_in(function.node):
             return Outside()  # it calls itself with the same arguments, which tells nothing new
+        if self.usage is None and self._descends_into_unknown(function, call):
+            return self.call_unknown(function, call, functions.UNKNOWN_DEPTH)
         if why := functions.too_deep(ev, function):
             return self.call_unknown(function, call, why)
         if self.spent > (limits.TOTAL_STEPS if self.usage else limits.STATEMENT_STEPS):
@@ -373,6 +373,13 @@ class Following(Host):
         if (under := self._decorated(call)) and isinstance(result, Func) and result is not under:
             self.wrapped[result] = under
         return result
+
+    def _descends_into_unknown(self, function: Func, call: Call) -> bool:
+        """Whether it calls itself on a part of something unknown. Each way down multiplies."""
+        wholes = list(map(whole_of, call.values))
+        above = [w for w, given in zip(wholes, call.values, strict=True) if w is not given]
+        is_again = above and (function, *map(id, wholes)) in self._running
+        return bool(is_again) and all(each.forced(self.ev) is each for each in above)
 
     def run_function(self, function: Func, call: Call) -> Value:
         return functions.run(self.ev, functions.enter(self.ev, function, call))

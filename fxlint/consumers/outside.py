@@ -196,6 +196,13 @@ def is_open(*values: Value) -> bool:
     return False
 
 
+def whole_of(value: Value) -> Value:
+    """What a value of which nothing is known yet is a part of; or else the value."""
+    if isinstance(value, Outside) and value.parent and not (value.value or value.stores):
+        return value.parent[0] if isinstance(value.parent[0], Outside) else value
+    return value
+
+
 def constant(ev: Machine, value: Value | None) -> object:
     """A value as a Python constant; None if it is not one."""
     found = value and ev.narrow(value.forced(ev))

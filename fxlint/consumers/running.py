@@ -148,10 +148,11 @@ def _note_kept(usage: Usage, state: list[Value]) -> None:
             usage.escapes = True
 
 
-def lower(ev: Machine, graph: Graph, call: Call, position: int) -> Value:
+def lower(ev: Machine, graph: Graph, call: Call, position: int | None = None) -> Value:
     """AOTAutograd hands graphs of its own to each compiler. `position` is that of the first."""
-    spots = {"fw_compiler": position, "bw_compiler": position + 1, "partition_fn": position + 2}
-    given = {name: call.get(spots.get(name, 99), name).forced(ev) for name in (*_COMPILERS, *spots)}
+    names = ("fw_compiler", "bw_compiler", "partition_fn")
+    spots = {} if position is None else {name: at for at, name in enumerate(names, position)}
+    given = {name: call.get(spots.get(name), name).forced(ev) for name in (*_COMPILERS, *names)}
     if (partition := given["partition_fn"]) is not NONE:
         usage = graph.usage.derive("forward")
         with (host := follower(ev)).inside(usage):

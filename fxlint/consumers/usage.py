@@ -92,6 +92,9 @@ class Replay(NamedTuple):
     callers: tuple[tree.Node, ...]  # the calls that lead to it, outermost first
 
 
+UNPARSED = "cannot be parsed"  # how a cause ends that is a syntax error
+
+
 class Unfollowed(NamedTuple):
     node: tree.Node
     cause: str

@@ -142,9 +142,24 @@ def lookup(
     The recorded forms nearest to the arguments answer. The verdict is sure if they agree, and what
     sets the call apart from them is not something that could decide the matter.
     """
-    given: _Arguments = dict(enumerate(args))
-    given.update((keywords or {}).items())
-    forms = [each for each in _forms(name, tuple(given.items())) if _outcomes(each[1], release)]
+    passed = (*enumerate(args), *(keywords or {}).items())
+    return _lookup(name, _first_alike(name)[release], passed, settings)
+
+
+@cache
+def _first_alike(name: str) -> dict[str, str]:
+    """For each release, the first on which every form of a call does the same."""
+    first: dict[tuple[object, ...], str] = {}
+    columns = (tuple(_outcomes(row, each) for row in _rows(name)) for each in RELEASES)
+    return {r: first.setdefault(column, r) for r, column in zip(RELEASES, columns, strict=True)}
+
+
+@lru_cache(maxsize=16)  # each release asks in turn
+def _lookup(
+    name: str, release: str, passed: tuple[tuple[int | str, str], ...], settings: Settings
+) -> Verdict | None:
+    given: _Arguments = dict(passed)
+    forms = [each for each in _forms(name, passed) if _outcomes(each[1], release)]
     if not forms:
         return None
     gap = min(distance for distance, _ in forms)
@@ -172,7 +187,7 @@ def lookup_attribute(name: str, release: str, settings: Settings = DEFAULTS) -> 
     return _verdict(rows, release, settings) if rows else None
 
 
-@lru_cache(maxsize=16)  # each release asks in turn
+@lru_cache(maxsize=16)
 def _forms(name: str, given: tuple[tuple[int | str, str], ...]) -> list[tuple[_Distance, _Row]]:
     rows = _rows(name)
     return [(_distance(dict(given), r.arguments), r) for r in rows if r.arguments is not None]
@@ -203,14 +218,23 @@ def _kind(outcome: str, settings: Settings) -> Kind | None:
     return None if outcome in (".", "?") or is_lifted else Kind(outcome[0])
 
 
-@cache
-def _outcomes(row: _Row, release: str) -> list[str]:
+def _outcomes(row: _Row, release: str) -> tuple[str, ...]:
     """The release's outcome, or else those of its recorded neighbours; `?` for a missing one."""
+    later, earlier = _neighbours(release)
+    return _either(row.outcomes.get(later, "-"), row.outcomes.get(earlier, "-"))
+
+
+@cache
+def _neighbours(release: str) -> list[str]:
     place = RELEASES.index(release)
     sides = (RELEASES[place:], RELEASES[place::-1])
-    found = [next((row.outcomes[r] for r in side if r in row.outcomes), "-") for side in sides]
-    known = [outcome for each in found if each != "-" for outcome in each.split("/")]
-    return [*known, "?"] if known and "-" in found else known
+    return [next((each for each in side if each in recorded_releases()), "") for side in sides]
+
+
+@cache
+def _either(*found: str) -> tuple[str, ...]:
+    known = tuple(outcome for each in found if each != "-" for outcome in each.split("/"))
+    return (*known, "?") if known and "-" in found else known
 
 
 @cache

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from fxlint.dynamo import operations, tables
+from fxlint.dynamo import operations, tables, wording
 from fxlint.dynamo.break_table import Kind
 from fxlint.dynamo.prediction import Cause
 from fxlint.dynamo.profiles import EVERY_RELEASE, UNSUPPORTED, Behaviour
@@ -144,6 +144,8 @@ def inline(t: Trace, function: Func, call: Call, compiled: bool = False) -> Valu
         return t.call_unknown(call, True, "is not followed, as there is too much code")
     if not compiled and not ev.past:
         _place_on_entry(t, function, call)
+    if stand_ins.is_stand_in(node) and not stand_ins.is_stand_in(call.node):
+        wording.label_arguments(t, call)
     frame = functions.enter(ev, function, call)
     is_entry = node is t.entry and not ev.past and all(each is not node for each, _ in ev.active)
     saved = t.callers, t.anchor, t.entry_frame

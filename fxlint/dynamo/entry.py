@@ -68,6 +68,8 @@ def record(
             raise Misjudged
         if not t.hurried:  # where only one path is followed, it is right as far as it goes
             t.events.clear()
+        elif t.effort is Effort.LIKELIEST:  # and tells nothing of the calls that return
+            t.gave_up = Note("the likeliest path raises", t.statement)
         t.ev.failures.clear()
         _give_up(t, "every path seems to raise")
     return Recording(
@@ -343,7 +345,8 @@ def _inferred(t: Trace, target: Target, param: tree.Parameter, verdicts: Verdict
         return Tensor()
     if not kinds.may_be_tensor(param, annotation):
         return parameters.unseen(t, param, target.module)
-    kind, optional = verdicts[param.name] if verdicts is not None else ("assumed", False)
+    # There is no verdict on one that the first trace took for None on the only path it followed.
+    kind, optional = (verdicts or {}).get(param.name, ("assumed", False))
     if kind == "either":
         test = f"torch.is_tensor({param.name})"
         is_tensor = t.ev.conditions.new(0.4, test, f"not {test}")

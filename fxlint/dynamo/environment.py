@@ -6,15 +6,17 @@ import operator
 import re
 import sys
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fxlint.dynamo.profiles import RELEASES
 from fxlint.dynamo.tensor import trace_of
-from fxlint.evaluator.calls import Call
+from fxlint.evaluator.calls import Call, Native
 from fxlint.evaluator.choices import Choice
-from fxlint.evaluator.conditions import LIKELY, NEVER, UNLIKELY
+from fxlint.evaluator.conditions import ALWAYS, LIKELY, NEVER, UNLIKELY, Condition
 from fxlint.evaluator.folding import OPERATOR_NAMES
-from fxlint.evaluator.values import NONE, Const, Ext, Opaque, Value
+from fxlint.evaluator.sequences import Seq, sequence
+from fxlint.evaluator.values import NONE, Const, Ext, Item, Opaque, Value
 from fxlint.names.modules import Module
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ class Version(Value):
         if name in ("major", "minor"):
             at = name == "minor"
             return Const(self.number[at]) if self.number else Const(2) if not at else Minor()
+        if name in ("split", "partition") and self.number is None:
+            return Native(partial(_split, ev, name))
         return self if name in ("base_version", "public") else Opaque("number", given=True)
 
     def convert(self, ev: Machine, function: str, node: Node) -> Value:
@@ -52,11 +56,32 @@ class Version(Value):
         return Const(trace_of(ev).on_newest(sum(each << at for at, each in enumerate(answers))))
 
 
-class Minor(Value):
+def _split(ev: Machine, method: str, given: Call) -> Value:
+    """The parts of torch's version, as text. What follows a `+` names only the build."""
+    separator, rest = given.get(0).key(ev), Opaque(given=True)
+    if separator == "+":
+        return Seq("list", [Item(ALWAYS, TORCH), Item(ALWAYS, rest)], open=True)
+    if separator != "." or method != "split" or len(given.values) > 1:
+        return rest
+    return sequence("list", [Const("2"), _MinorText(given=True), rest])
+
+
+class _MinorText(Opaque):
+    def convert(self, ev: Machine, function: str, node: Node) -> Value:
+        return Minor() if function == "int" else super().convert(ev, function, node)
+
+
+class Minor(Opaque):
     """The second number of torch's version."""
 
-    __slots__ = ()
     rank = 4
+
+    def __init__(self) -> None:
+        super().__init__("number", given=True)
+
+    def equals(self, ev: Machine, other: Value, node: Node) -> Condition:
+        known = self.compare(ev, "==", self, other, node)
+        return known.truth(ev, node) if known else super().equals(ev, other, node)
 
     def compare(self, ev: Machine, op: str, left: Value, right: Value, node: Node) -> Value | None:
         other = right if self is left else left

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fxlint.dynamo import (
@@ -20,6 +20,7 @@ from fxlint.dynamo import (
     parameters,
     statements,
     tables,
+    wording,
 )
 from fxlint.dynamo.prediction import Cause, Effort
 from fxlint.dynamo.profiles import DEFAULT_PYTHON, EVERY_RELEASE, UNSUPPORTED, Behaviour
@@ -57,6 +58,7 @@ _EAGER = {
 
 class Tracer(Host):
     unshadowed = frozenset({"__call__", "forward"})
+    runs_module_tests = True
 
     def __init__(self, resolver: Resolver, target: Target, python: str, effort: Effort) -> None:
         ev = Machine(self, resolver, target.module, python)
@@ -132,10 +134,8 @@ class Tracer(Host):
     def chance(self, test: str, usual: float) -> float:
         return odds.of_test(test, usual)
 
-    def new_fact(self, value: Value, key: Hashable, node: tree.Node, chance: float) -> Condition:
-        if key == "truth" and stand_ins.is_stand_in(node) and (name := getattr(value, "name", "")):
-            return self.ev.conditions.new(chance, name, f"not {name}")
-        return self.ev.unknown(node, chance)
+    def worded(self, node: tree.Node) -> str:
+        return wording.worded(self.trace, node)
 
     def unseen(self, param: tree.Parameter, module: Module, call: Call, position: int) -> Value:
         value, t = parameters.unseen(self.trace, param, module), self.trace

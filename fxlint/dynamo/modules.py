@@ -105,7 +105,7 @@ def _own(t: Trace, module: Instance, kind: str) -> list[_Named]:
     held: list[_Named] = [(k, v) for k, v in module.attrs.items() if k != "_items"]
     items = module.attrs.get("_items")
     if isinstance(items, Map):
-        held = [*((str(key), value) for key, value in items.items.items()), *held]
+        held = [*((str(key), value) for key, value in items.held(t.ev).items()), *held]
     elif isinstance(items, Seq):
         names = {id(value): key for key, value in held}
         numbered = [(names.get(id(v), str(at)), v) for at, v in enumerate(items.values)]

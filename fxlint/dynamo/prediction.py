@@ -160,5 +160,5 @@ class Prediction:
     doubtful: tuple[str, ...] = ()  # parameters taken for something else, on as little
     exhaustive: bool = True  # false if unusual cases were left out, to save effort
     evident: bool = True  # whether anything shows that the function computes on tensors
-    cut_short: bool = False  # a budget ran out
+    cut_short: bool = False  # a budget ran out, or the only path that was followed raises
     obstacles: tuple[Obstacle, ...] = ()  # only under `fullgraph=True`

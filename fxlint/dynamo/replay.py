@@ -22,6 +22,8 @@ MAX_STATES = 96
 MAX_VARIANTS = 4
 _USUAL_OPTIONAL = 2
 _WORK = {Effort.USUAL: 10_000, Effort.FULL: 100_000, Effort.LIKELIEST: 10_000}
+# All releases together need about so many replays. A few get as much work, or they would see less.
+_SHARES = 6
 _CERTAIN = (Kind.REALIZE, Kind.USE, Kind.DOUBT)
 _REALIZE, _USE = Kind.REALIZE, Kind.USE  # an enum's members are slow to look up
 _CUTS = (Kind.BREAK, Kind.MAY_BREAK)
@@ -99,8 +101,9 @@ def replay(
     replays = {key: _Replay(recording, bits[each], usual, shared) for key, each in examples.items()}
     outcomes = {key: one.outcomes(brief, _WORK[effort]) for key, one in replays.items()}
     # Each replay builds on the work of those before it, so the first are the ones that run out.
-    if not all(one.ran_out for one in replays.values()):
-        work = _WORK[effort] * len(replays)
+    are_few = len(releases) < _SHARES
+    if are_few or not all(one.ran_out for one in replays.values()):
+        work = _WORK[effort] * (_SHARES if are_few else len(replays))
         outcomes |= {key: one.outcomes(brief, work) for key, one in replays.items() if one.ran_out}
     alike = {
         key: Prediction(

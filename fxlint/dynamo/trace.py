@@ -74,7 +74,7 @@ class Trace(Recorder):
     def know_model(self) -> None:
         """From here on, constructors and the globals of libraries are followed in earnest."""
         host = self.ev.host
-        self.knows_model = host.decorates_constructors = host.runs_module_tests = True
+        self.knows_model = host.decorates_constructors = True
         host.patience = _PATIENCE
 
     def on_newest(self, releases: int) -> bool:

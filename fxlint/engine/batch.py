@@ -186,8 +186,8 @@ def _share(work: _Work, jobs: list[Job], count: int) -> Iterator[tuple[Job, _Don
     from fxlint.engine.workers import Died, in_workers
 
     if work.options.min_risk == "low":  # once here, rather than in each forked worker
-        import_module("fxlint.rules.functions")
-        import_module("fxlint.syntax.parse")
+        for name in ("rules.functions", "syntax.parse", "dynamo.host", "dynamo.replay"):
+            import_module(f"fxlint.{name}")
     for job, done in in_workers(work, jobs, count):
         if isinstance(done, Died):
             yield job, Unreadable(f"the process that checked the file died: {done.how}")

@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from fxlint.engine.analysis import Analysis
 from fxlint.engine.cache import Cache
@@ -31,8 +32,8 @@ class ImportGraph:
         self._given: tuple[Collection[str], Sequence[str]] = (), ()
         self._by_name: dict[str, list[tuple[str, str]]] = {}
         self._read: dict[str, tuple[str, list[str]]] = {}  # each file's digest, and its imports
-        self._importers: dict[str, set[str]] = {}
-        self._leading: dict[str, set[str]] = {}
+        self._starts: list[str] = []
+        self._reached_from: dict[str, int] = {}
 
     def update(self, starts: Collection[str], members: Sequence[str]) -> None:
         changed = (
@@ -42,29 +43,37 @@ class ImportGraph:
         )
         if self._given == (starts, members) and not any(changed):
             return
-        self._given, self._read, self._leading, self._by_name = (starts, members), {}, {}, {}
+        self._given, self._read, self._by_name = (starts, members), {}, {}
         for path in members:
             stem = os.path.splitext(path)[0].removesuffix(f"{os.sep}__init__")
             self._by_name.setdefault(os.path.basename(stem), []).append((stem, path))
-        self._importers = {path: set() for path in starts}
+        importers: dict[str, set[str]] = {path: set() for path in starts}
         pending, find = list(starts), cache(self._find)
         for path in pending:
             folder = os.path.dirname(path)
-            for name in self._names(path):
+            for name in filter(self._may_be_module, self._names(path)):
                 for found in find(name, folder if name.startswith(".") else ""):
-                    if found not in self._importers:
+                    if found not in importers:
                         pending.append(found)
-                    self._importers.setdefault(found, set()).add(path)
+                    importers.setdefault(found, set()).add(path)
+        self._spread(sorted(starts), importers)
 
-    def leading_to(self, path: str) -> set[str]:
-        """The file, and those that import it at any depth."""
-        if path not in self._leading:
-            found, latest = {path}, {path}
-            while latest:
-                latest = set().union(*(self._importers.get(each, ()) for each in latest)) - found
-                found |= latest
-            self._leading = {path: found}  # a file's findings are asked about together
-        return self._leading[path]
+    def starts_leading_to(self, path: str) -> Iterator[str]:
+        """The starting files that are this one or import it at any depth, in sorted order."""
+        bits = self._reached_from.get(path, 0)
+        while bits:
+            yield self._starts[(bits & -bits).bit_length() - 1]
+            bits &= bits - 1
+
+    def _spread(self, starts: list[str], importers: dict[str, set[str]]) -> None:
+        """Give each file one bit for each start from which it is reached."""
+        bits = dict.fromkeys(importers, 0) | {path: 1 << at for at, path in enumerate(starts)}
+        before = None
+        while bits != before:
+            before = dict(bits)
+            for path, others in importers.items():
+                bits[path] = reduce(or_, map(bits.__getitem__, others), bits[path])
+        self._starts, self._reached_from = starts, bits
 
     def _names(self, path: str) -> list[str]:
         entry, content = f"imports/{path}", self._files.digest(path)
@@ -79,6 +88,11 @@ class ImportGraph:
             self._cache.put(entry, content, (), names)
         self._read[path] = content, names
         return names
+
+    def _may_be_module(self, name: str) -> bool:
+        """Most are names of classes and functions. A package may have a folder of any name."""
+        last, packages = name.rpartition(".")[2], self._analysis.loader.imports.packages
+        return not last or last in self._by_name or any(name == each for each, _ in packages)
 
     def _find(self, name: str, folder: str) -> list[str]:
         parts, dots = name.lstrip(".").split("."), len(name) - len(name.lstrip("."))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -94,12 +93,14 @@ def _moved_site(site: Site, move: Callable[[Span], Span]) -> Site:
 
 def paths_in(record: object) -> Iterator[str]:
     """The file of each place and function that a finding or a compile site mentions."""
-    if isinstance(record, (Span, Subject)):
-        yield record.path
-    elif isinstance(record, tuple):
-        yield from (path for item in record for path in paths_in(item))
-    elif is_dataclass(record):
-        yield from paths_in(tuple(getattr(record, each.name) for each in fields(record)))
+    pending = [record]
+    for each in pending:
+        if isinstance(each, (Span, Subject)):
+            yield each.path
+        elif isinstance(each, tuple):
+            pending += filter(None, each)
+        elif hasattr(each, "__dataclass_fields__"):
+            pending += filter(None, vars(each).values())
 
 
 def _spans(finding: Finding) -> Iterator[Span]:

@@ -71,10 +71,8 @@ class Reliance:
     def _moved(self, subject: Subject | None, pin: Edit) -> CompileSite | None:
         if own := self._by_subject.get(subject) if subject else None:
             return own
-        near = self._imports.leading_to(pin.path)
-        for site in (
-            site for path in sorted(self._by_file.keys() & near) for site in self._by_file[path]
-        ):
+        near = self._imports.starts_leading_to(pin.path)
+        for site in (site for path in near for site in self._by_file[path]):
             inlined = self._inlined(site)
             if not inlined.complete or any(_holds(each, pin.span) for each in inlined.definitions):
                 return site

@@ -67,16 +67,12 @@ class Pool:
             return
         from fxlint.engine.workers import Died, in_workers
 
-        gc.freeze()  # or each worker's collections would copy what it inherits
-        try:
-            for (key, task), done in in_workers(self, rest, count):
-                if isinstance(done, Died):
-                    what = f"the process that searched {relative(task.path)} for compile sites"
-                    yield key, Outcome(Survey(), f"internal error: {what} died: {done.how}")
-                else:
-                    yield key, done
-        finally:
-            gc.unfreeze()
+        for (key, task), done in in_workers(self, rest, count):
+            if isinstance(done, Died):
+                what = f"the process that searched {relative(task.path)} for compile sites"
+                yield key, Outcome(Survey(), f"internal error: {what} died: {done.how}")
+            else:
+                yield key, done
 
     @roomy_stack
     def __call__(self, job: tuple[str, Task]) -> Outcome:

@@ -96,6 +96,7 @@ def _serve(
     thresholds: tuple[int, ...],
 ) -> None:
     gc.set_threshold(*thresholds)
+    gc.freeze()  # or its collections would copy all the memory that it inherits
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     # With the parent's ends closed, a worker notices when the parent is killed.
     for each in inherited:

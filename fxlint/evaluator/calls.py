@@ -37,8 +37,9 @@ class Call:
     def values(self) -> list[Value]:
         return [*self.args, *self.keywords.values()] if self.keywords else self.args[:]
 
-    def get(self, position: int, name: str = "", default: Value | None = None) -> Value:
-        if position < len(self.args):
+    def get(self, position: int | None, name: str = "", default: Value | None = None) -> Value:
+        """An argument. One that can only be passed by its name has no position."""
+        if position is not None and position < len(self.args):
             return self.args[position]
         return self.keywords.get(name) or default or NONE
 

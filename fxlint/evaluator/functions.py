@@ -224,6 +224,9 @@ def default_value(ev: Machine, node: tree.Expr, module: Module) -> Value:
     return found or Opaque(given=True)
 
 
+UNKNOWN_DEPTH = "recurses to a depth that is not known"
+
+
 def too_deep(ev: Machine, function: Func) -> str | None:
     """Why a call must not be followed any further, if it must not."""
     node = function.node
@@ -234,7 +237,7 @@ def too_deep(ev: Machine, function: Func) -> str | None:
     nests = not running or node.name.id in (*ev.host.unshadowed, "__init__")
     most = limits.UNDECIDED_NESTING if nests else limits.UNDECIDED_RECURSION
     if len(set(running)) > most and not (nests and is_stand_in(node)):
-        return "recurses to a depth that is not known"
+        return UNKNOWN_DEPTH
     return None
 
 

@@ -86,6 +86,10 @@ class Host:
     def chance(self, test: str, usual: float) -> float:
         return usual
 
+    def worded(self, node: tree.Node) -> str:
+        """An expression, as the text of a condition is to show it."""
+        return node.code
+
     def new_fact(self, value: Value, key: Hashable, node: tree.Node, chance: float) -> Condition:
         return self.ev.unknown(node, chance)
 

@@ -33,7 +33,7 @@ def examples(
     ev: Machine, make: Callable[[int], Value], node: tree.Node, surely: bool = True
 ) -> Stream:
     """Items of something whose length is unknown: a first, and perhaps one for all the rest."""
-    text, conditions = node.code, ev.conditions
+    text, conditions = ev.host.worded(node), ev.conditions
     first = ALWAYS if surely else conditions.new(0.5, f"len({text}) > 0", f"len({text}) == 0")
     items = [Item(first, make(0))]
     if not ev.past and not ev.rounds and ev.host.second_example:

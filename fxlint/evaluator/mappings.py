@@ -165,6 +165,9 @@ class Map(Value):
         self.open |= other.open
         self.ordered &= other.ordered
 
+    def held(self, ev: Machine) -> dict[Hashable, Value]:
+        return ev.held(self.items)
+
     def entries(self, ev: Machine, part: str) -> Seq:
         """Its "keys", "values" or "items"."""
         items = []
@@ -205,7 +208,7 @@ class Map(Value):
     ) -> Value:
         if ev.catching or self.factory:
             ev.host.doubt("which key is meant is not known", node)
-        there = {k: v for k, each in self.items.items() if (v := ev.narrow(each)) is not ABSENT}
+        there = self.held(ev)
         tested = name.facts.get("equals", {}) if isinstance(name, Opaque) else {}
         if known := [key for key in there if key in tested and ev.must(tested[key])]:
             return _read(ev, there[known[0]])
@@ -348,7 +351,8 @@ def as_map(ev: Machine, value: Value, node: Node) -> Map:
     if isinstance(value, View) and value.part == "items":
         value = value.of
     if isinstance(value, Map):
-        items = {key: ev.narrow(entry) for key, entry in value.items.items()}
+        # Of a dict that may have any key, it is worth knowing which it lacks.
+        items = {k: ev.narrow(v) for k, v in value.items.items()} if value.open else value.held(ev)
         return Map(items, value.open, value.ordered, origins=dict(value.origins))
     result = Map({})
     if isinstance(value, Choice):

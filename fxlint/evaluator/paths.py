@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from fxlint.evaluator import limits
 from fxlint.evaluator.choices import Choice, Flag
@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from fxlint.evaluator.host import Host
     from fxlint.evaluator.machine import Machine
 
+Key = TypeVar("Key")
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _OPPOSITES |= {"is": "is not", "is not": "is", "in": "not in", "not in": "in"}
-_SIMPLE = (tree.Name, tree.Attribute, tree.Call, tree.Subscript)  # these need no brackets
+UNBRACKETED = (tree.Name, tree.Attribute, tree.Call, tree.Subscript)  # as an operand
 
 
 class Raised(NamedTuple):
@@ -41,14 +42,13 @@ class Paths:
 
     def unknown(self, node: tree.Node, chance: float = EVEN) -> Condition:
         """A new unknown, worded as the test at `node`; for `a != b`, as its opposite."""
-        text = node.code
-        chance = self.host.chance(text, chance)
+        worded, chance = self.host.worded, self.host.chance(node.code, chance)
         if isinstance(node, tree.Compare) and len(node.ops) == 1:
-            left, op, right = node.left.code, node.ops[0], node.comparators[0].code
+            left, op, right = worded(node.left), node.ops[0], worded(node.comparators[0])
             op = _OPPOSITES[op] if op in ("!=", "is not", "not in") else op
             opposite = f"{left} {_OPPOSITES[op]} {right}"
             return self.conditions.new(chance, f"{left} {op} {right}", opposite)
-        simple = isinstance(node, _SIMPLE)
+        text, simple = worded(node), isinstance(node, UNBRACKETED)
         return self.conditions.new(chance, text, f"not {text}" if simple else f"not ({text})")
 
     def ask(self, value: Value, key: Hashable, node: tree.Node, chance: float = EVEN) -> Condition:
@@ -172,6 +172,10 @@ class Paths:
             return self.conditions.negate(next((c for c, v in value.options if v is ABSENT), NEVER))
         return NEVER if value is ABSENT else ALWAYS
 
+    def held(self, values: dict[Key, Value]) -> dict[Key, Value]:
+        """Entries as this path has them, without those that were removed or never set."""
+        return {k: v for k, each in values.items() if (v := self.narrow(each)) is not ABSENT}
+
     def join(self, results: Options) -> Value:
         """One value for the results of several paths, merging those that behave alike."""
         only: Value | None = None
@@ -222,7 +226,7 @@ def _wordings(node: tree.Node, number: int, keys: list[Hashable]) -> tuple[str, 
     """That a lookup gives one of its entries, and that it does not."""
     if not (isinstance(node, tree.Subscript) and keys and {*map(type, keys)} <= {str, int}):
         return f"{node.code} is item {number}", f"{node.code} is not item {number}"
-    index = node.index.code if isinstance(node.index, _SIMPLE) else f"({node.index.code})"
+    index = node.index.code if isinstance(node.index, UNBRACKETED) else f"({node.index.code})"
     if len(keys) > 1:
         return f"{index} in {tuple(keys)!r}", f"{index} not in {tuple(keys)!r}"
     return f"{index} == {keys[0]!r}", f"{index} != {keys[0]!r}"

@@ -116,7 +116,7 @@ def _values(ev: Machine, declared: dict[str, Declared], call: Call) -> dict[str,
             param = tree.Parameter(*place, name, "plain", node.annotation, node.value)
             values[name] = ev.host.unseen(param, each.owner.module, call, -1)
         elif factory:
-            values[name] = ev.call(factory, Call(call.node, []))
+            values[name] = ev.call(factory, Call(node.value or node, []))
         elif each.default:
             values[name] = each.default
     return values

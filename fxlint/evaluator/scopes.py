@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Without one of these keywords there is no need to walk a function.
-_HAS_INNER_SCOPE = re.compile(r"\b(?:lambda|def|for|yield)\b")
+# Code without one of these has no inner scope and makes no generator, so it need not be walked.
+_SCOPE_KEYWORD = re.compile("lambda|def|for|yield")
 
 
 class Scope(NamedTuple):
@@ -117,19 +118,27 @@ def own_names(node: tree.Node) -> set[str]:
     if isinstance(node, tree.Comprehension):
         return {name for clause in node.clauses for name in target_names(clause.target)}
     assert isinstance(node, tree.Function)
-    inside = list(tree.walk(*node.body, scopes=False))
+    may_bind = ":=" in node.text  # or else no expression does
+    inside: list[tree.Node] = list(node.body)
+    for each in inside:
+        if not isinstance(each, (tree.Function, tree.Class)):
+            inside += [c for c in tree.children(each) if may_bind or not isinstance(c, tree.Expr)]
     outer = {name for each in inside if isinstance(each, tree.Declare) for name in each.names}
     bound = {name for each in inside for name in bound_by(each)}
     return (bound | {param.name for param in node.params}) - outer
 
 
-def _split(roots: Iterable[tree.Node]) -> tuple[list[tree.Node], list[tree.Node]]:
-    """The nodes of one scope, and the scopes directly inside it."""
+def _split(
+    roots: Iterable[tree.Node], around: list[int] | None = None
+) -> tuple[list[tree.Node], list[tree.Node]]:
+    """The nodes of one scope, and the scopes directly inside it; or those around some offsets."""
     own: list[tree.Node] = []
     inner: list[tree.Node] = []
     stack = list(roots)
     while stack:
         node = stack.pop()
+        if around is not None and bisect_left(around, node.start) == bisect_left(around, node.end):
+            continue
         if isinstance(node, tree.Function):
             inner.append(node)
             stack += [*node.decorators, *(p.default for p in node.params if p.default)]
@@ -167,12 +176,8 @@ def scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bo
 
 
 def _scope_of(node: tree.Function | tree.Comprehension, inline_comprehensions: bool) -> Scope:
-    code = node.piece.outline.code
-    if isinstance(node, tree.Function):
-        end = node.piece.start + node.end
-        if not node.body or not _HAS_INNER_SCOPE.search(code, node.body[0].offset, end):
-            return Scope()
-    own, inner = _split(_inside(node))
+    keywords = [node.start + match.start() for match in _SCOPE_KEYWORD.finditer(node.text)]
+    own, inner = _split(_inside(node), keywords)
     cells: set[str] = set()
     for each in inner:
         inlined = isinstance(each, tree.Comprehension) and each.kind != "generator"

@@ -135,7 +135,7 @@ def _import(ev: Machine, node: tree.Import) -> None:
     for each in node.names:
 
         def find(each: tree.Imported = each) -> Value:
-            return variables.imported(ev, ev.resolver.imported(module, each), each.name)
+            return variables.imported(ev, ev.resolver.cautious.imported(module, each), each.name)
 
         if each.name != "*":
             variables.store(ev, each.name, ev.host.local_import(each, find), node)

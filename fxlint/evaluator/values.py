@@ -286,6 +286,7 @@ class Opaque(Value):
     given: bool = False  # it comes from an argument or an object, not from code we cannot read
     firm: bool = False  # `usual` is no mere default: some caller is seen to pass it
     name: str = ""  # of the parameter or variable that it stands for
+    path: str = ""  # otherwise an expression for it, such as `config.bias`
     source: Source | None = None
     facts: dict[Hashable, Any] = field(default_factory=dict)
     rank = 3
@@ -301,7 +302,8 @@ class Opaque(Value):
         if self.kind == "number":
             return Opaque("number", given=step.startswith("."))
         source = self.source and Source(self.source.name + step, self.source.kind)
-        return Opaque(given=self.given, source=source)
+        path = whole + step if (whole := self.path or self.name) and step[0] == "." else ""
+        return Opaque(given=self.given, path=path, source=source)
 
     def attribute(self, ev: Machine, name: str, node: Node) -> Value:
         return ev.host.unknown_attribute(self, name, node)

@@ -20,7 +20,7 @@ from fxlint.evaluator.functions import Func, decorate
 from fxlint.evaluator.scopes import Frame, bound_by, once, own_names
 from fxlint.evaluator.values import ABSENT, NONE, Const, Ext, Opaque, Options, Source, Value
 from fxlint.names.modules import External, Module
-from fxlint.names.resolve import Defined, Symbol, live
+from fxlint.names.resolve import Defined, Symbol, is_undecided, live
 from fxlint.syntax import tree
 from fxlint.syntax.source import Unreadable
 
@@ -46,7 +46,7 @@ class Namespace(Value):
             return load_global(ev, self.module, name)
 
         def work() -> Value:
-            symbol = ev.resolver.attribute(self.module, name)
+            symbol = ev.resolver.cautious.attribute(self.module, name)
             return imported(ev, symbol, f"{self.module.name}.{name}")
 
         return ev.host.global_value(self.module, name, work)
@@ -139,7 +139,7 @@ def _global(ev: Machine, module: Module, name: str, before: int | None) -> Value
     if len(candidates) < 2 or all(piece.kind == "import" for piece in candidates):
         if candidates and candidates[0].kind != "import":
             return _bound(ev, module, candidates[0], name)
-        return imported(ev, ev.resolver.lookup(module, name, before), name)
+        return imported(ev, ev.resolver.cautious.lookup(module, name, before), name)
     conditions, rest = ev.conditions, ALWAYS
     options: Options = []
     for piece in candidates:
@@ -179,7 +179,7 @@ def _is_fallback(piece: Piece) -> bool:
 
 
 def _bound(ev: Machine, module: Module, piece: Piece, name: str) -> Value:
-    symbol = ev.resolver.binding(module, piece, name)
+    symbol = ev.resolver.cautious.binding(module, piece, name)
     if isinstance(symbol, Defined) and symbol.piece is piece:
         return from_symbol(ev, symbol)
     return imported(ev, symbol, name)
@@ -190,6 +190,10 @@ def imported(ev: Machine, symbol: Symbol | None, name: str) -> Value:
     if isinstance(symbol, Defined) and not symbol.piece.owner:
         if assigned := ev.globals.get(symbol.module, {}).get(symbol.name):
             return assigned
+        if is_undecided(symbol.module, symbol.name) and symbol.piece in live(
+            symbol.module.bindings[symbol.name]
+        ):
+            return load_global(ev, symbol.module, symbol.name)
         if symbol.piece.kind != "import":
             work = partial(from_symbol, ev, symbol)
             return ev.host.global_value(symbol.module, symbol.name, work)

@@ -54,9 +54,27 @@ def _is_stub(piece: Piece) -> bool:
     return piece.kind == "statement" and piece.code.endswith("None")
 
 
+def is_undecided(module: Module, name: str) -> bool:
+    """Whether a test at a module's top level chooses what a global is.
+
+    A choice among imports, or of a stand-in for one that fails, mostly gives the same thing.
+    """
+    pieces = live(module.bindings.get(name, []))
+    return (
+        len(pieces) > 1
+        and any(piece.kind != "import" for piece in pieces)
+        and not any(piece.clause.startswith(("except", "if TYPE_CHECKING")) for piece in pieces)
+    )
+
+
 class Resolver:
-    def __init__(self, loader: Loader) -> None:
+    """Of a global that is undecided it follows the likeliest binding, unless it is `cautious`."""
+
+    def __init__(self, loader: Loader, cautious: bool = False) -> None:
         self.loader = loader
+        self._is_cautious = cautious
+        # This one stops at such a global, for the evaluator to follow each of its bindings.
+        self.cautious = self if cautious else Resolver(loader, True)
         self._orders: dict[Piece, list[Defined | External]] = {}
         self._found: dict[tuple[Module, str], Symbol | None] = {}
         self._active: set[tuple[Module, str, int | None]] = set()
@@ -64,6 +82,7 @@ class Resolver:
     def forget(self) -> None:
         """After an edit, which may have put another definition under a name."""
         self._found.clear()
+        self.cautious._found.clear()
 
     def lookup(self, module: Module, name: str, before: int | None = None) -> Symbol | None:
         """A global name, once the module has run; or as the statement at `before` sees it."""
@@ -165,6 +184,9 @@ class Resolver:
             pieces = [
                 p for p in module.bindings.get(name, ()) if before is None or p.start < before
             ]
+            is_final = len(pieces) > 1 and pieces[-1] is module.bindings[name][-1]
+            if self._is_cautious and is_final and is_undecided(module, name):
+                return Defined(module, live(pieces)[0], name)
             for piece in live(pieces):
                 if found := self.binding(module, piece, name):
                     return found

@@ -160,10 +160,9 @@ class Case:
                 name: _argument(value, name in inferred) for name, value in self._bound.items()
             }
         predictions = predict(self.target, releases, args=given, dynamic=self._dynamic)
-        return {
-            release: [self._layout(outcome) for outcome in prediction.outcomes]
-            for release, prediction in predictions.items()
-        }
+        distinct = {id(each): each for each in predictions.values()}  # most releases share one
+        layouts = {key: list(map(self._layout, each.outcomes)) for key, each in distinct.items()}
+        return {release: layouts[id(each)] for release, each in predictions.items()}
 
     def _layout(self, outcome: Outcome) -> Layout:
         slots = tuple(Slot(each.name, _kind(each), each) for each in outcome.placed)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from fxlint.consumers.usage import Usage
+from fxlint.consumers.usage import UNPARSED, Usage
 from fxlint.evaluator.values import NONE, Value
 from fxlint.findings import Finding, Related, Subject
 from fxlint.names.modules import Loader, Module
@@ -134,7 +134,7 @@ class _Judge:
         self.uses: set[str] = set()
         self.helpers: set[str] = set()
         self.modules: set[Module] = set()
-        self.keeps_weights = False
+        self.keeps_weights = self.runs_backend = False
 
     def survey(self, home: Module) -> Survey:
         loader = self.predictor.resolver.loader
@@ -153,6 +153,7 @@ class _Judge:
             tentative=tuple(dict.fromkeys(self.tentative)),
             uses=tuple(sorted(self.uses)),
             helpers=tuple(sorted(self.helpers)),
+            runs_backend=self.runs_backend,
             keeps_weights=self.keeps_weights,
         )
 
@@ -170,7 +171,8 @@ class _Judge:
         # What was given up outside any backend may have hidden a site, or a call of a graph.
         is_idle = host.compiled and all(each.backend.value is None for each in host.compiled)
         for node, cause in () if is_idle else host.gave_up[:1]:
-            if "parsed" not in cause or node.piece.outline is not host.home.outline:
+            is_reported = cause.endswith(UNPARSED) and node.piece.outline is host.home.outline
+            if not is_reported:
                 self.findings.append(not_fully_checked.finding(node.span, cause))
         host.ev.conditions.release()
 
@@ -188,14 +190,21 @@ class _Judge:
                 is_relied_on |= any(relies(case) for relies in _RELIANCE)
             home = compiled.backend.definition
             own = place_of(home) if capture.usage.presumed and home else None
-            places = (f"{e.piece.source.path}:{qualified_name(e)}" for e in capture.usage.functions)
-            self.helpers.update(each for each in places if not (own and each.startswith(own)))
+            for function in capture.usage.functions:
+                may_matter = evidence.may_be_candidate(function.piece)
+                if may_matter or not self.runs_backend:
+                    place = f"{function.piece.source.path}:{qualified_name(function)}"
+                    if not (own and place.startswith(own)):
+                        self.runs_backend = True
+                        self.helpers.update([place] * may_matter)
         site = compiled.site(is_relied_on)
         if compiled.original:
             lost = [
                 Related(n.span, c, underline=False) for n, c in host.gave_up if compiled.captures
             ]
-            self.sites.append(replace(site, unfollowed=(*site.unfollowed, *lost)))
+            lost = [*site.unfollowed, *lost]
+            kept = lost if host.setup.in_detail else _first_in_each_file(lost)
+            self.sites.append(replace(site, unfollowed=tuple(kept), is_from_script=host.is_script))
         self.findings += _not_checked(compiled, site)
         return NONE
 
@@ -215,6 +224,14 @@ class _Judge:
 
 def place_of(subject: Subject) -> str:
     return f"{subject.path}:{subject.name}"
+
+
+def _first_in_each_file(places: list[Related]) -> Iterable[Related]:
+    """Enough to name a cause and to tell what a site depends on. Thousands may share a backend."""
+    first: dict[str, Related] = {}
+    for each in places:
+        first.setdefault(each.span.path, each)
+    return first.values()
 
 
 def _not_checked(compiled: Compiled, site: CompileSite) -> Iterator[Finding]:

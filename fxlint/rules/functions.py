@@ -21,7 +21,7 @@ from fxlint.syntax.source import Unreadable
 
 # Parameters that plainly are no tensors, told without parsing the function.
 _NO_TENSOR = re.compile(
-    r"[*/]|\w+\s*=\s*(?!None)|\w+\s*:\s*(?:(?:Optional|Union)\[)?(?:"
+    r"[*/]|\w+\s*=(?!\s*None)|\w+\s*:\s*(?:(?:Optional|Union)\s*\[\s*)?(?:"
     r"(?:int|float|bool|str|nn\.Module|torch\.(?:nn\.Module|dtype|device|Size))\b(?!.*Tensor)"
     r"|(?i:tuple|list|dict|set|sequence|callable|type|literal|\w*config)\b)",
     re.DOTALL,
@@ -98,6 +98,7 @@ def _is_on_tensors(piece: Piece) -> bool:
 
 
 def _could_be_tensor(parameter: str) -> bool:
+    parameter = re.sub("#.*", "", parameter) if "\n" in parameter else parameter
     name = parameter.partition("=")[0].strip()
     return not _NO_TENSOR.match(parameter) and (":" in name or not is_named_otherwise(name))
 

@@ -42,6 +42,7 @@ rescale(torch.randn(3))
 
 Only the first break on each path is reported, as torch does. Shapes and values are not modelled, so
 no finding does not prove that there is no break: `--show-sites` says what had to be guessed.
+It also shows the first break where `fullgraph` is chosen at run time, which this rule leaves alone.
 """
 
 from __future__ import annotations
@@ -73,13 +74,14 @@ _REMEDIES = {
     Kind.QUERY: "ask outside the function, and pass the answer in",
     Kind.EXPLICIT: "take the call out of the function, or drop `fullgraph=True`",
 }
+_UNSETTLED = "the source alone does not settle it; `--confirm` can"
 _OTHERWISE = "move it out of the function, or wrap it in a `torch.library.custom_op`"
 
 
 def check(context: Context, compiled: Compiled) -> Iterator[Finding]:
-    if context.options.min_risk != "low":  # only a certain break counts, and most models have none
+    if context.options.min_risk != "low":  # one path that gets through rules out an error
         likeliest = predict_likeliest(context, compiled).values()
-        if not any(obstacle.certain for each in likeliest for obstacle in each.obstacles):
+        if not any(each.cut_short or each.obstacles for each in likeliest):
             return
     predictions = predict_in_full(context, compiled)
     places: dict[tree.Node, dict[str, Obstacle]] = {}
@@ -107,7 +109,7 @@ def _finding(
     if len(found) < len(releases):
         notes.append(on_releases(list(found), "raises here"))
     if shown.doubt:
-        notes.append(f"not sure: {shown.doubt}")
+        notes.append(f"not sure: {_UNSETTLED if shown.doubt is cause else shown.doubt}")
     when: dict[tuple[str, ...], list[str]] = {}
     for release, obstacle in found.items():
         when.setdefault(obstacle.when, []).append(release)

@@ -159,7 +159,7 @@ def _arguments(
         return None
     keywords = ev.narrow(call.keywords.get("kwargs", NONE).forced(ev))
     last = ev.narrow(values[-1].forced(ev)) if values and keywords is NONE else None
-    if isinstance(last, Map) and set(last.items) <= set(declared):  # it holds keyword arguments
+    if isinstance(last, Map) and set(last.held(ev)) <= set(declared):  # it holds keyword arguments
         keywords, values = last, values[:-1]
     found: list[_Argument] = []
     for position, value in enumerate(values):
@@ -174,8 +174,9 @@ def _arguments(
         key = host.keys.get(value, "")
         found.append(_Argument(parameter, key, variable or getattr(value, "name", "")))
     if isinstance(keywords, Map) and not keywords.open:
-        for name in keywords.items if is_dynamo else filter(keywords.items.__contains__, declared):
-            known = ev.narrow(keywords.items[name].forced(ev))
+        held = keywords.held(ev)
+        for name in held if is_dynamo else filter(held.__contains__, declared):
+            known = ev.narrow(held[name].forced(ev))
             if not isinstance(known, Outside) and known.key(ev) is not None:
                 break
             found += [_Argument(str(name), "", "")] * isinstance(known, Outside)

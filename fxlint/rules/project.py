@@ -19,7 +19,7 @@ from fxlint.rules import not_fully_checked
 from fxlint.rules.survey import Survey
 from fxlint.settings.backends import EntryPoint
 from fxlint.sites.setup import Setup
-from fxlint.sites.site import Candidate, CompileSite
+from fxlint.sites.site import UNNAMED, Candidate, CompileSite
 from fxlint.sites.words import REGISTRARS, SEEDS, SETTINGS, callable_from, method_of, searched
 from fxlint.syntax.source import Unreadable
 
@@ -66,6 +66,7 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         failing_only=options.min_risk != "low"
         and not options.every_site
         and not any("force_backend" in words for words in seeds.values()),
+        in_detail=options.every_site,
     )
     constant = digest(ascii((setup, options.releases, options.python)).encode())
 
@@ -162,13 +163,14 @@ def _uncalled(project: Project, predictor: Predictor, surveys: list[Survey]) -> 
 def _merge(surveys: list[Survey]) -> Survey:
     uses = {use for each in surveys for use in each.uses}
     sites = _distinct_sites(site for each in surveys for site in each.sites)
-    is_custom = any(each.helpers for each in surveys) or any(
+    is_custom = any(each.runs_backend for each in surveys) or any(
         site.exposure in ("exposed", "contained") for site in sites
     )
     keeps_weights = any(each.keeps_weights for each in surveys)
     findings = [finding for each in surveys for finding in each.findings]
     findings += [t.finding for each in surveys for t in each.tentative if t.use not in uses]
     findings += filter(None, map(_not_checked, sites))
+    relying = [site for site in sites if site.order_relied_on]
     best: dict[tuple[object, ...], Finding] = {}
     for finding in sorted(findings, key=lambda f: (-RISKS.index(f.risk), not f.orders, f.span)):
         if finding.code == "FXL105" and is_custom:
@@ -177,7 +179,7 @@ def _merge(surveys: list[Survey]) -> Survey:
         whose = finding.message if finding.code == "FXL101" else ""
         if not (finding.code == "FXL109" and keeps_weights):
             key = (finding.path, finding.cell or 0, finding.line, finding.code, whose)
-            best.setdefault(key, _spare(finding, sites))
+            best.setdefault(key, _spare(finding, relying))
     return Survey(
         sites,
         tuple(best[key] for key in sorted(best)),
@@ -188,7 +190,8 @@ def _merge(surveys: list[Survey]) -> Survey:
 def _not_checked(site: CompileSite) -> Finding | None:
     """A note for a site whose backend or function was not found, where that could hide a fault."""
     if site.backend_lost:
-        message = f"the backend `{site.backend}` was not checked: {site.backend_lost}"
+        name = "" if site.backend == UNNAMED else f" `{site.backend}`"
+        message = f"the backend{name} was not checked: {site.backend_lost}"
     elif site.reason and site.exposure == "exposed":
         message = f"the function that is compiled here was not checked: {site.reason}"
     else:
@@ -209,7 +212,7 @@ def _distinct_sites(sites: Iterable[CompileSite]) -> tuple[CompileSite, ...]:
     for site in found:
         place = (site.subject, site.span)
         if (site.subject or site.is_foreign or site.span not in linked) and (
-            site.exposure != "unknown" or place not in known
+            site.exposure != "unknown" or site.is_from_script or place not in known
         ):
             key = (*place, site.backend, site.owner, site.dynamic)
             old = best.setdefault(key, site)
@@ -230,10 +233,9 @@ def _seen(site: CompileSite) -> tuple[bool, int]:
     return site.receiver is not None, sum(each.kind != "unknown" for each in known)
 
 
-def _spare(finding: Finding, sites: tuple[CompileSite, ...]) -> Finding:
+def _spare(finding: Finding, relying: list[CompileSite]) -> Finding:
     """Drop the fixes that would break other code, which counts on the present order."""
     places = {each.span for each in finding.related}
-    relying = [site for site in sites if site.order_relied_on]
     if finding.code in ("FXL101", "FXL102") and any(
         site.span in places or (site.subject and site.subject == finding.subject)
         for site in relying

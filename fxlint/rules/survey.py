@@ -25,6 +25,7 @@ class Survey:
     tentative: tuple[Tentative, ...] = ()
     uses: tuple[str, ...] = ()  # of custom backends, seen in full
     candidates: tuple[Candidate, ...] = ()
-    helpers: tuple[str, ...] = ()  # the functions that a backend has given its graph to
+    helpers: tuple[str, ...] = ()  # the possible candidates that a backend has given its graph to
+    runs_backend: bool = False  # some function was given a graph
     uses_dynamo: bool = False
     keeps_weights: bool = False  # it sets a flag that is to keep weights out of the inputs

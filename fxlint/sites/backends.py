@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fxlint.consumers import running
@@ -22,6 +23,7 @@ from fxlint.names.modules import Module
 from fxlint.settings.backends import EntryPoint, installed_backend
 from fxlint.sites.compiled import Backend, finder, subject_of
 from fxlint.sites.frameworks import WELL_KNOWN
+from fxlint.sites.site import UNNAMED
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
@@ -65,7 +67,7 @@ class Lowered(Value):
         graph, self.was_called = ev.narrow(call.get(0, "gm")), True
 
         def lower(each: Value) -> Value:
-            return running.lower(ev, each, self.given, 99) if isinstance(each, Graph) else Outside()
+            return running.lower(ev, each, self.given) if isinstance(each, Graph) else Outside()
 
         return ev.each(graph, lower)
 
@@ -75,11 +77,16 @@ def choose(
 ) -> list[tuple[int, Backend]]:
     """The backends that a compile site may use, each with its condition."""
     chosen = host.dynamo.choices() if overrides else {}
+    default = chosen.get("default", (NONE, None))
     if chosen.get("forced", (NONE,))[0] is not NONE:
         given, written = chosen["forced"]
     elif given is None or given is NONE:
-        given, written = chosen.get("default", (NONE, None))
-    options = options_of(host.ev.narrow(given.forced(host.ev)))
+        given, written = default
+    ev = host.ev
+    given = ev.narrow(given.forced(ev))
+    if not ev.must(passed := ev.where_present(given)):  # as in `**options`, which may lack it
+        given = ev.branch(passed, partial(ev.narrow, given), partial(default[0].forced, ev))
+    options = options_of(given)
     found = [(where, describe(host, each)) for where, each in options]
     # Wrapping a variable that holds several backends would wrap torch's own too, which is fine.
     return [(where, _written_as(backend, written)) for where, backend in found]
@@ -174,7 +181,7 @@ def _describe(host: SiteFinder, value: Value) -> Backend:
         and _is_package(host, package)
     ):
         return Backend(dotted, "exposed", lost=f"the source of `{dotted}` is not found")
-    name = getattr(value, "name", "") or "an unknown backend"
+    name = getattr(value, "name", "") or UNNAMED
     return Backend(name, "unknown", open=is_open(value), lost="it is chosen at run time")
 
 

@@ -123,7 +123,7 @@ def worked_out(ev: Machine, call: Call) -> Call:
                 value, items=[i._replace(value=known(i.value, depth - 1)) for i in value.items]
             )
         if isinstance(value, Map) and depth:
-            return replace(value, items={k: known(v, depth - 1) for k, v in value.items.items()})
+            return replace(value, items={k: known(v, depth - 1) for k, v in value.held(ev).items()})
         return value
 
     args: list[Value] = []

@@ -111,6 +111,7 @@ def compile_model(
     """`applied` is the call, or the decorator, that is given the model."""
     ev, given = host.ev, settings.keywords.get("backend")
     host.reached_sites.add(settings.node)
+    settings = settings.with_args([], ev.held(settings.keywords))
     if constant(ev, settings.keywords.get("disable")) is True or isinstance(model, Graph):
         return model
     if given is None and settings.more_keywords:

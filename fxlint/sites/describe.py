@@ -180,7 +180,7 @@ class _Describer:
         return "float32" if factory in ("rand", "randn", "zeros", "ones", "empty") else ""
 
     def named(self, values: dict[str, Value], depth: int) -> tuple[tuple[str, Given], ...]:
-        return tuple((name, self.given(each, depth - 1)) for name, each in values.items())
+        return tuple((name, self.given(values[name], depth - 1)) for name in self.ev.held(values))
 
     def call(self, callee: Value | None, call: Call, depth: int) -> Given:
         spread = [index for index, each in enumerate(call.args) if isinstance(each, Spread)]

@@ -66,9 +66,8 @@ class Dynamo:
             return self._register(call)
         if last in ("set_default_backend", "set_stance"):
             is_default = last == "set_default_backend"
-            keyword = "backend" if is_default else "force_backend"
-            written = written_argument(node, 0 if is_default else None, keyword)
-            choice = call.get(0 if is_default else 99, keyword), written
+            place = (0, "backend") if is_default else (None, "force_backend")
+            choice = call.get(*place), written_argument(node, *place)
             return self._scoped(self.chosen, {"default" if is_default else "forced": choice})
         if last in MARKERS and call.args:
             for each in contents([first.forced(ev)]):
@@ -149,7 +148,7 @@ class Dynamo:
         """`config.patch(name=value)`, `patch("name", value)` or `patch({"name": value})`."""
         ev, changes = self.host.ev, dict(call.keywords)
         if isinstance(first := call.get(0).forced(ev), Map):
-            changes |= {str(key): value for key, value in first.items.items()}
+            changes |= {str(key): value for key, value in first.held(ev).items()}
         elif len(call.args) > 1:
             changes[str(constant(ev, first))] = call.args[1]
         return self._change(changes, call.node)

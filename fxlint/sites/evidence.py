@@ -22,13 +22,13 @@ _INPUTS_NAME = re.compile(r"\w*(?:inputs|args|examples|samples|tensors)")
 _GRAPH_USE = r"\b{}\.(?:graph\.nodes|recompile\b)"
 _ABOUT_DYNAMO = re.compile(r"(?i)backend|dynamo|compile")
 # Only a choice of what to parse: a `def` with two parameters, the second like a list of inputs.
-_HEADER = re.compile(r"\bdef\s+\w+\s*\([^()]*?,\s*\*?\w*(?:inputs|args|examples|samples|tensors)\b")
+_HEADER = re.compile(r"def\s+\w+\s*\([^()]*?,\s*\*?\w*(?:inputs|args|examples|samples|tensors)\b")
+_GRAPH_WORDS = ("GraphModule", "gm", "graph", "fx_", "example_inputs", "backend(")
 
 
 def candidates(resolver: Resolver, module: Module) -> Iterator[Candidate]:
     for piece in module.outline.walk():
-        is_possible = piece.kind == "function" and _may_take_graph(piece.code)
-        if not (is_possible and _HEADER.search(piece.code)):
+        if not may_be_candidate(piece):
             continue
         try:
             function = piece.function
@@ -53,10 +53,11 @@ def _has_foreign_base(resolver: Resolver, module: Module, cls: Piece) -> bool:
     return any(isinstance(base, External) and base.name.startswith("torch.fx") for base in bases)
 
 
-def _may_take_graph(code: str) -> bool:
-    return any(
-        word in code for word in ("GraphModule", "gm", "graph", "fx_", "example_inputs", "backend(")
-    )
+def may_be_candidate(piece: Piece) -> bool:
+    if _HEADER not in piece.derived:
+        code = piece.code if piece.kind == "function" else ""
+        piece.derived[_HEADER] = any(w in code for w in _GRAPH_WORDS) and bool(_HEADER.search(code))
+    return bool(piece.derived[_HEADER])
 
 
 def is_method(piece: Piece) -> bool:

@@ -19,7 +19,7 @@ class Framework(NamedTuple):
     methods: tuple[str, ...] = ()
     # The keywords that stand for those of `torch.compile`; None if it takes those themselves.
     keywords: Mapping[str, str] | None = None
-    settings_in: tuple[int, str] | None = None  # an argument whose own keywords count too
+    settings_in: tuple[int | None, str] | None = None  # an argument whose own keywords count too
     fixed: Mapping[str, object] = {}  # keywords of `torch.compile` that it always passes
     # It compiles only if one of these keywords is given, with this value or, for None, any.
     only_with: Mapping[str, object] = {}
@@ -47,7 +47,7 @@ FRAMEWORKS = (
         "method",
         methods=("prepare", "prepare_model"),
         keywords={"dynamo_backend": "backend", **_ACCELERATE},
-        settings_in=(99, "dynamo_plugin"),
+        settings_in=(None, "dynamo_plugin"),
         only_with={"dynamo_backend": None, "backend": None},
         backend_enum="DynamoBackend",
     ),

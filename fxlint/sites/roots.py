@@ -267,13 +267,12 @@ class Explorer:
             if node.piece.outline is self.module.outline
         }
         for piece in self.module.outline.walk():
-            is_header = piece.kind in ("class", "block")
-            end = piece.body_start if is_header else piece.end
+            end = piece.body_start if piece.kind == "class" else piece.end
             named = self.words.between(piece.outline, piece.start, end)
-            if piece.kind == "import" or named.isdisjoint({"compile", "optimize"}):
+            if piece.kind in ("import", "block") or named.isdisjoint({"compile", "optimize"}):
                 continue
             try:
-                nodes = [] if piece.kind == "block" else list(tree.walk(*piece.statements))
+                nodes = list(tree.walk_where(self.words.found_in, *piece.statements))
             except Unreadable:  # reported when the file is checked
                 continue
             for node in nodes:

@@ -16,3 +16,4 @@ class Setup:
     installed: tuple[str, ...] = ()  # the folders from which the environment imports
     # Whether a site is of interest only if it can give a finding above low risk.
     failing_only: bool = False
+    in_detail: bool = False  # sites are to be listed, with every line that was not followed

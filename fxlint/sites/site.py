@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from fxlint.dynamo.given import Circumstances, Given
 from fxlint.findings import Exposure, Related, Span, Subject
 
+UNNAMED = "an unknown backend"
+
 
 @dataclass(frozen=True)
 class CompileSite:
@@ -28,6 +30,7 @@ class CompileSite:
     circumstances: Circumstances | None = None  # as for `Target`
     unfollowed: tuple[Related, ...] = ()  # about this site's graph: each a line and a cause
     backend_lost: str | None = None  # why the backend could not be read
+    is_from_script: bool = False  # reached from a file's top level, so no caller could tell more
 
     @property
     def receiver(self) -> Given | None:

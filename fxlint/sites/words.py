@@ -75,7 +75,9 @@ _FEW_HEADS = 50  # for more, splitting the code into words is quicker than a sea
 _CHAIN = re.compile(r"\A(?:\s*\.\s*\w*)+")  # read backwards: the `a.b.` before a name
 _LOCAL_IMPORT = re.compile(r"(?m)^\s+((?:from\s+\S+\s+)?import\s+(?:\([^)]*\)|.*))")
 # These are found in the text, as strings are blanked in the code.
-_QUOTED = re.compile(r"(?:inline_inbuilt_nn_modules|dynamo\.config\.\w+)['\"]|, *['\"]compile['\"]")
+_QUOTED = re.compile(
+    r"(?:inline_inbuilt_nn_modules|dynamo\.config\.\w+)['\"]|,(?:\s|#.*\n)*['\"]compile['\"]"
+)
 
 
 class Words:

@@ -35,7 +35,7 @@ def call(ev: Machine, name: str, given: Call) -> Value | None:
 def _run(ev: Machine, target: Value, leading: list[Value], rest: Value, given: Call) -> Value:
     args, more = spread(ev, rest.forced(ev), given.node) if rest is not NONE else ([], False)
     named = given.keywords.get("kwargs", NONE).forced(ev)
-    keywords = {str(k): v for k, v in named.items.items()} if isinstance(named, Map) else {}
+    keywords = {str(k): v for k, v in named.held(ev).items()} if isinstance(named, Map) else {}
     return ev.call(target, Call(given.node, [*leading, *args], keywords, more))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from fxlint.syntax.scan import Line, Scan
+from fxlint.syntax.scan import Line, Scan, round_brackets
 from fxlint.syntax.source import Source, Unreadable
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -27,6 +27,8 @@ _LINK = re.compile(
     r'|(?P<string>(?<=")\s+[a-zA-Z]{0,2}(?="))|(?P<lambda>\blambda\b)|[(\[{)\]},;]'
 )
 _STRING = re.compile(r'""+')
+_INNERMOST = re.compile(r"\([^()]*\)")
+_SHALLOW = 10  # brackets within brackets
 _ELIF = re.compile(r"elif\b")
 
 
@@ -55,7 +57,7 @@ def check_limits(source: Source, scanned: Scan, lines: list[Line]) -> None:
     """Raise Unreadable at the first place that is past a limit."""
     code = scanned.code
     for _, start, end in lines:
-        if end - start > MAX_NESTING and _exceeds(source, code[start:end]):
+        if end - start > MAX_NESTING and not _is_shallow(code[start:end]):
             _check_expression(source, code, start, end)
     for start, end in scanned.formatted:
         if end - start > 2 * MAX_CHAIN:
@@ -65,16 +67,19 @@ def check_limits(source: Source, scanned: Scan, lines: list[Line]) -> None:
         _check_blocks(source, code, lines)
 
 
-def _exceeds(source: Source, code: str) -> bool:
-    """Most long lines are docstrings and tables, and little is left of them without the strings."""
+def _is_shallow(code: str) -> bool:
+    """A quick proof that a line is within the limits. Most long ones are docstrings and tables."""
     if len(code) > MAX_CHAIN:
         code = " ".join(_STRING.sub('"', code).split())
-    if len(code) <= MAX_CHAIN and sum(map(code.count, "([{")) <= MAX_NESTING:
-        return False
-    try:
-        _check_expression(source, code, 0, len(code))
-    except Unreadable:
-        return True
+    if len(code) <= MAX_CHAIN:
+        return sum(map(code.count, "([{")) <= MAX_NESTING
+    # A chain has no more links than characters, once each bracket in it is cut down to one.
+    code, height = round_brackets(code), code.count("lambda")
+    for _ in range(_SHALLOW):
+        height += max(map(len, code.replace("(", ",").replace(")", ",").split(",")))
+        code, count = _INNERMOST.subn("_", code)
+        if not count:
+            return height <= MAX_CHAIN and "(" not in code and ")" not in code
     return False
 
 

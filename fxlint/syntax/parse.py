@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 import libcst as cst
 
@@ -19,6 +20,7 @@ from fxlint.syntax.source import Unreadable
 
 _REJECTED = (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, ValueError)
 _LONE_BACKSLASHES = re.compile(r"^(?<!\\\n)(?:[ \t]*\\\n)+[ \t]*", re.MULTILINE)
+_TOUCHING = re.compile(r"(?<=\w)(?=\()|(?<=\))(?=\w)")
 _PASS, _SIGNATURE = "pass", "f():"  # what libcst gets in place of text that it has had before
 _REPEATS = Repeats()
 _SHORT = 100  # characters, as in a function of which nothing is new
@@ -121,16 +123,31 @@ def _parse(
         warnings.simplefilter("ignore")  # about the user's escape sequences
         try:
             parse = _parse_short if len(body) < _SHORT else cst.parse_module
-            module = parse(f"{prefix}{body}\n")
+            try:
+                module = parse(f"{prefix}{body}\n")
+            except cst.CSTValidationError:
+                if blanks:  # they shift the text; the caller tries again without them
+                    raise
+                module = parse(f"{prefix}{_spaced(body, piece)}\n")
         except _REJECTED as error:
             first, column = piece.source.position(piece.start)
             line = first + max(0, _error_line(error) - 1 - nested)
             line = min(line, piece.source.position(piece.end)[0])
             message = f"invalid syntax in `{piece.name}`" if piece.name else "invalid syntax"
+            if isinstance(error, cst.CSTValidationError):
+                what = f"`{piece.name}`" if piece.name else "this statement"
+                message = f"the parser, libcst, refuses {what}: {error}".rstrip(".")
             raise Unreadable(message, line, column if line == first else 1) from error
         lowering = StatementLowering(piece, padded, copies)
         wrapper = module.body[0] if nested else None
         return lowering.suite(wrapper.body if isinstance(wrapper, cst.If) else module)
+
+
+def _spaced(body: str, piece: Piece) -> str:
+    """With a space between each word and bracket: libcst refuses `return(a if b else c)`."""
+    touching = _TOUCHING.finditer(piece.outline.code, piece.start, piece.start + len(body))
+    cuts = [0, *(match.start() - piece.start for match in touching), len(body)]
+    return " ".join(body[start:end] for start, end in pairwise(cuts))
 
 
 @lru_cache(maxsize=256)

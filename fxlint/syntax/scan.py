@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _FORMAT_PREFIX = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])\Z", re.IGNORECASE)
+_PLAIN_FIELDS = re.compile(r"""(?:[^{]*\{[^{}"']*\})*[^{]*""")  # which cannot hold the last quote
 _BRACKET = re.compile(r"[()\[\]{}]")
 
 
@@ -45,7 +46,8 @@ def scan(text: str) -> Scan:
             parts.append(" " * (end - start))
         else:
             if "{" in match[0] and _FORMAT_PREFIX.search(text, max(0, start - 2), start):
-                end = _formatted_end(text, start) or end
+                if not _PLAIN_FIELDS.fullmatch(match[0]):
+                    end = _formatted_end(text, start) or end
                 formatted.append((start, end))
             parts.append('"' * (end - start))
         done = end
@@ -80,12 +82,15 @@ def _formatted_end(text: str, start: int) -> int | None:
     return None
 
 
+def round_brackets(code: str) -> str:
+    return code.replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
+
+
 def logical_lines(code: str) -> list[Line]:
-    round_only = code.replace("[", "(").replace("{", "(").replace("]", ")").replace("}", ")")
     lines = []
     offset = depth = indent = 0
     start = -1
-    for row in round_only.split("\n"):
+    for row in round_brackets(code).split("\n"):
         end = offset + len(row)
         if start < 0:
             body = row.lstrip(" \t\f")

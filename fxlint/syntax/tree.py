@@ -6,7 +6,7 @@ keep its tree.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -41,15 +41,18 @@ class Node:
     def code(self) -> str:
         """The text on one line, without its comments."""
         if (code := self.piece.derived.get(self)) is None:
-            code = self.piece.derived[self] = self._code()
+            code = self.piece.derived[self] = self.code_with({})
         return code
 
-    def _code(self) -> str:
+    def code_with(self, parts: Mapping[N, str]) -> str:
+        """`code`, with other text in place of some of the nodes inside."""
         text, start = self.text, self.offset
+        cuts = [(n.offset, n.offset + n.end - n.start, new) for n, new in parts.items()]
         if "#" in text:
-            inside = (c for c in self.piece.outline.comments if start <= c[0] < start + len(text))
-            for first, last in sorted(inside, reverse=True):
-                text = text[: first - start] + text[last - start :]
+            comments = self.piece.outline.comments
+            cuts += ((a, b, "") for a, b in comments if start <= a < start + len(text))
+        for first, last, new in sorted(cuts, reverse=True):
+            text = text[: first - start] + new + text[last - start :]
         return " ".join(text.split())
 
     def __repr__(self) -> str:
@@ -427,6 +430,15 @@ def walk(*roots: Node, scopes: bool = True) -> Iterator[Node]:
         node = stack.pop()
         yield node
         if type(node) is not Name and (scopes or not isinstance(node, (Function, Class))):
+            stack += reversed(children(node))
+
+
+def walk_where(holds: Callable[[Node], object], *roots: Node) -> Iterator[Node]:
+    """As `walk`, but a node of which something does not hold is left out, with all under it."""
+    stack = list(reversed(roots))
+    while stack:
+        if holds(node := stack.pop()):
+            yield node
             stack += reversed(children(node))
 
 

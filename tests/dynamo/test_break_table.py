@@ -25,8 +25,9 @@ def run_script(*words):
 @pytest.fixture
 def use_table(tmp_path, monkeypatch):
     def forget():
-        break_table._table.cache_clear()
-        break_table._rows.cache_clear()
+        for each in vars(break_table).values():
+            if hasattr(each, "cache_clear"):
+                each.cache_clear()
 
     def use(*lines):
         (tmp_path / "breaks.txt").write_text("\n".join(["#", *lines]))

@@ -70,6 +70,27 @@ def test_syntax_error_in_a_named_file_is_reported_at_any_risk(project):
     assert project.found() == project.found("a.py", "--min-risk", "high") == ["a.py:2 FXL900 high"]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "return(y.sin() if flag else y.cos()) + x",
+        "return(y.sin()if not(flag if flag else 'a(b)c' == f'a({flag})c')else y.cos()) + x",
+    ],
+)
+def test_a_keyword_may_touch_a_conditional_in_brackets(project, statement):
+    project.write({"a.py": f"import torch\ndef f(x, y, flag=True):\n    {statement}\n"})
+    (finding,) = project.report("--torch", "2.13")["findings"]
+    assert (finding["code"], finding["orders"][0]["inputs"]) == ("FXL001", ["y", "x"])
+    assert statement[finding["related"][0]["column"] - 5 :].startswith(("y.sin()", "y.cos()"))
+
+
+def test_valid_python_that_libcst_refuses_is_not_called_invalid(project):
+    source = "import torch\ndef f(x, y):\n    return f'{not(y if y else x)}'\n"
+    project.write({"a.py": source})
+    (finding,) = project.report()["findings"]
+    assert finding["message"].startswith("the parser, libcst, refuses `f`: Must have at least one")
+
+
 SHAPES = {
     "brackets": (199, 201, lambda n: f"    return {'(' * n}query{')' * n} @ key.T"),
     "operators": (998, 20_000, lambda n: f"    return query @ key.T{' + 1' * n}"),

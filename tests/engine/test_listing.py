@@ -132,3 +132,16 @@ def test_a_long_list_keeps_its_parameters():
     inputs = ["x", *(f"self.layers[{number}].weight" for number in range(30)), "mask"]
     assert listing(inputs, show_all=False) == "(x, self.layers[0].weight and 29 more, mask)"
     assert listing(inputs, show_all=True).count(",") == 31
+
+
+def test_lines_that_many_sites_share_are_kept_only_for_a_listing(project):
+    calls = "".join(f"    away.step{number}(gm)\n" for number in range(5))
+    backend = f"import away\n\ndef lower(gm, example_inputs):\n{calls}    return gm\n"
+    run = BUILTIN.replace("(attend)", "(attend, backend=lower)")
+    run = f"from backend import lower\n{run}"
+    project.write({"model.py": IN_ORDER, "backend.py": backend, "run.py": run})
+    (note,) = project.report()["findings"]
+    assert note["notes"] == ["4 more of its lines were not followed either"]
+    (stored,) = (project.root / ".fxlint_cache").glob("*.json")
+    assert "step0" in stored.read_text() and "step4" not in stored.read_text()
+    assert [each["line"] for each in sites(project)[0]["unfollowed"]] == [4, 5, 6, 7, 8]

@@ -150,3 +150,13 @@ def test_a_call_that_cannot_be_judged_may_be_right(project, written, instead):
     run = caller(INLINES, "import pickle\nfrom model import attend").replace(written, instead)
     project.write({"model.py": MODEL, "run.py": run.replace("graphs[0]", "graphs[-1]")})
     assert pin(project)[0] is False
+
+
+def test_a_circle_of_imports_is_followed_all_the_way_round(project):
+    files = {f"m{n}.py": f"import m{(n + 1) % 4}, m{(n + 3) % 4}\n" for n in range(4)}
+    files["m2.py"] += "import model\n"
+    body = "c = b.sin() + a\n    print(c)\n    return c"
+    runs = {"a_run.py": caller(body, ""), "b_run.py": caller(body, "import m0")}
+    project.write({**files, **runs, "model.py": MODEL})
+    (finding,) = project.report("model.py", "--torch", "2.13")["findings"]
+    assert pin(project)[0] is False and finding["related"][-1]["path"] == "b_run.py"

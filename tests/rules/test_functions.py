@@ -9,6 +9,8 @@ import pytest
 
 import fxlint
 from fxlint.cli import main
+from fxlint.dynamo import replay
+from fxlint.dynamo.prediction import Effort
 from fxlint.rules import page
 
 DEMO = Path(__file__).parents[2] / "fixtures/demo"
@@ -76,12 +78,25 @@ def test_notes_cover_forwards_and_public_functions(check):
     assert found == dict.fromkeys(["public", "_compiled", "Net.forward", "<lambda"], "low")
 
 
-def test_an_optional_tensor_is_named(check):
-    (finding,) = check("def f(x, mask=None):\n    return x.sin() if mask is None else x * mask")
+@pytest.mark.parametrize("mask", ["mask=None", "mask = None", "mask=  # none by default\n None"])
+def test_an_optional_tensor_is_named(check, mask):
+    (finding,) = check(f"def f(x, {mask}):\n    return x.sin() if mask is None else x * mask")
     assert finding.message.endswith("when `mask` is passed")
     assert [(o.inputs, o.when) for o in finding.orders if o.mismatch] == [
         (("mask", "x"), ("mask is not None",))
     ]
+
+
+@pytest.mark.parametrize("work", [20, 40, 80, 160, 320])
+def test_one_release_is_told_as_much_as_all_of_them(check, monkeypatch, work):
+    monkeypatch.setitem(replay._WORK, Effort.USUAL, work)
+    branches = "".join(
+        f"    if flags[{n}]:\n        t = torch.add({a}, {b})\n"
+        for n, (a, b) in enumerate(["dc", "ba", "ca", "db", "ad", "bc"])
+    )
+    source = f"def f(a, b, c, d, flags: list):\n{branches}    return a + b + c + d\n"
+    on_all = [o for each in check(source) for o in each.orders if "2.13" in o.torch and o.mismatch]
+    assert len(check(source, torch="2.13")) >= bool(on_all)
 
 
 def test_a_guess_is_said_and_never_passes_for_fine(check):

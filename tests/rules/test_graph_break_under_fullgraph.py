@@ -118,3 +118,87 @@ def test_spelling_a_definition_is_no_break_and_an_object_may_be_none(check, spel
         assert risks(what, "2.3,2.8,2.13,2.16") == []
     assert risks("plain", "2.4") == risks("lambda: x", "2.4") == ["high"]
     assert "high" not in risks("plain", "2.16")  # there, only a dataclass breaks the graph
+
+
+def test_a_break_that_is_itself_in_doubt_is_named_once(check):
+    (finding,) = check(WHOLE + "def f(x: torch.Tensor):\n    return torch.zeros(x.sum())")
+    assert "may break" in finding.message and finding.risk == "low"
+    assert finding.notes[-1] == "not sure: the source alone does not settle it; `--confirm` can"
+
+
+def test_a_gate_takes_an_optional_parameter_beside_one_that_is_no_tensor(check):
+    source = """
+    @torch.compile(fullgraph=True)
+    def f(x, count, mask=None):
+        for _ in range(count):
+            x = x + 1
+        print(x)
+        return x if mask is None else x * mask
+    """
+    assert [(each.code, each.line) for each in check(source, min_risk="medium")] == [("FXL005", 7)]
+
+
+SWITCH = """
+import os
+def skip(f):
+    return torch.compiler.disable(f)
+def keep(f):
+    return f
+if os.environ.get("PLAIN"):
+    mark = skip
+else:
+    mark = keep
+"""
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [
+        "from switch import mark",
+        "from switch import *",
+        "from middle import again as mark",
+        "import switch\nmark = switch.mark",
+        SWITCH,
+    ],
+)
+def test_a_global_that_a_test_chooses_is_as_open_in_the_files_that_import_it(check, reach):
+    files = {"app/switch.py": SWITCH, "app/middle.py": "from switch import mark\nagain = mark"}
+    helper = "@mark\ndef helper(x):\n    return x.sin()\n"
+    source = f"{reach}\n{helper}{WHOLE}def f(x: torch.Tensor):\n    return helper(x)"
+    (finding,) = check(source, files)
+    assert finding.risk == "low" and finding.message.endswith('when `os.environ.get("PLAIN")`')
+
+
+@pytest.mark.parametrize("min_risk", ["low", "medium"])
+def test_a_gate_finds_the_break_though_the_likeliest_path_raises(check, min_risk):
+    source = """
+    @torch.compile(fullgraph=True)
+    def f(x, mode: str):
+        if mode == "sum":
+            x = x.sum()
+        elif mode == "mean":
+            x = x.mean()
+        else:
+            raise ValueError(mode)
+        print(x)
+        return x
+    """
+    found = check(source, min_risk=min_risk)
+    assert [(each.code, each.risk, each.line) for each in found] == [("FXL005", "high", 11)]
+
+
+@pytest.mark.parametrize("min_risk", ["low", "medium"])
+def test_a_gate_finds_the_break_in_a_layer_whose_settings_have_defaults(check, min_risk):
+    source = """
+    class Drop(torch.nn.Module):
+        def __init__(self, limit=3):
+            super().__init__()
+            self.limit = limit
+        @torch.compile(fullgraph=True)
+        def forward(self, x: torch.Tensor):
+            if x.sum() > self.limit:
+                return x
+            return x * 2
+    """
+    found = check(source, min_risk=min_risk)
+    assert [(each.code, each.risk, each.line) for each in found] == [("FXL005", "high", 9)]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import fxlint
+from tests.spacing import respaced
 
 CONSUMERS = Path(__file__).parents[2] / "fixtures/consumers"
 CASES = sorted([*CONSUMERS.glob("*.py"), *CONSUMERS.glob("more/*.py")])
@@ -48,9 +49,9 @@ def without_docstrings(text):
 
 
 def formatted(text, rng):
-    """Other quotes, brackets, line breaks, indentation and line ends."""
+    """Other quotes, brackets, spaces, line breaks, indentation and line ends."""
     indent, end = rng.choice(["\t", "  ", " " * 8]), rng.choice(["\n", "\r\n", "\n\n"])
-    lines = without_docstrings(text).split("\n")
+    lines = respaced(without_docstrings(text), rng.choice(["airy", "tight"])).split("\n")
     depths = [(len(line) - len(line.lstrip())) // 4 for line in lines]
     return "".join(indent * n + line.lstrip() + end for n, line in zip(depths, lines, strict=True))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import fxlint
+from tests.spacing import respaced
 
 TEXT = (Path(__file__).parents[2] / "fixtures/reach.txt").read_text(encoding="utf-8")
 
@@ -23,11 +24,13 @@ def failing(report):
     return {(f.path, f.line, f.code) for f in report.findings if f.risk != "low"}
 
 
+@pytest.mark.parametrize("layout", [None, "exploded"])
 @pytest.mark.parametrize("title", PROJECTS)
-def test_project(tmp_path, title):
+def test_project(tmp_path, title, layout):
     for name, text in (COMMON | PROJECTS[title]).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+        is_respaced = layout and name.endswith(".py")
+        (tmp_path / name).write_text(respaced(text, layout) if is_respaced else text)
     report = fxlint.check([tmp_path], torch="2.13")
     codes = {f.code for f in report.findings if f.risk != "low" or f.code == "FXL902"}
     assert codes == set(title.partition(":")[2].split())
