@@ -36,13 +36,14 @@ from fxlint.sites.exports import Export
 from fxlint.sites.host import SiteFinder
 from fxlint.sites.roots import Explorer
 from fxlint.sites.setup import Setup
-from fxlint.sites.site import Candidate, CompileSite
+from fxlint.sites.site import ANY_RUN, Candidate, CompileSite
 from fxlint.sites.words import SIGNATURES, Words, callable_from
 from fxlint.syntax.limits import deep_recursion
 from fxlint.syntax.source import Source, Unreadable
 
 if TYPE_CHECKING:
     from fxlint.dynamo.predictor import Predictor
+    from fxlint.syntax.outline import Piece
 
 _CHECKS = (
     graph_called_with_original_arguments.check,
@@ -133,6 +134,7 @@ class _Judge:
         self.tentative: list[Tentative] = []
         self.uses: set[str] = set()
         self.helpers: set[str] = set()
+        self.called: set[str] = set()
         self.modules: set[Module] = set()
         self.keeps_weights = self.runs_backend = False
 
@@ -153,6 +155,7 @@ class _Judge:
             tentative=tuple(dict.fromkeys(self.tentative)),
             uses=tuple(sorted(self.uses)),
             helpers=tuple(sorted(self.helpers)),
+            called=tuple(sorted(self.called)),
             runs_backend=self.runs_backend,
             keeps_weights=self.keeps_weights,
         )
@@ -168,6 +171,9 @@ class _Judge:
             bool(host.dynamo.inline_flags) or config.get("install_free_tensors") is True
         )
         self.modules |= host.modules
+        entered = {function.piece for function in host.entered} - {host.root}
+        leads = host.words.leads
+        self.called.update(_place(p) for p in entered if _place(p) in leads or host.is_marked(p))
         # What was given up outside any backend may have hidden a site, or a call of a graph.
         is_idle = host.compiled and all(each.backend.value is None for each in host.compiled)
         for node, cause in () if is_idle else host.gave_up[:1]:
@@ -204,7 +210,7 @@ class _Judge:
             ]
             lost = [*site.unfollowed, *lost]
             kept = lost if host.setup.in_detail else _first_in_each_file(lost)
-            self.sites.append(replace(site, unfollowed=tuple(kept), is_from_script=host.is_script))
+            self.sites.append(replace(site, unfollowed=tuple(kept), awaits=_awaits(host, compiled)))
         self.findings += _not_checked(compiled, site)
         return NONE
 
@@ -224,6 +230,20 @@ class _Judge:
 
 def place_of(subject: Subject) -> str:
     return f"{subject.path}:{subject.name}"
+
+
+def _place(piece: Piece) -> str:
+    return f"{piece.source.path}::{piece.qualified_name}"
+
+
+def _awaits(host: SiteFinder, compiled: Compiled) -> str | None:
+    root = host.root
+    if compiled.exposure != "unknown" or host.is_script:
+        return None
+    # A method's backend is as a rule given to the constructor, whichever method is called then.
+    if root is None or root.kind != "function" or (root.owner and compiled.backend.open):
+        return ANY_RUN
+    return _place(root)
 
 
 def _first_in_each_file(places: list[Related]) -> Iterable[Related]:

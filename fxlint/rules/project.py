@@ -19,7 +19,7 @@ from fxlint.rules import not_fully_checked
 from fxlint.rules.survey import Survey
 from fxlint.settings.backends import EntryPoint
 from fxlint.sites.setup import Setup
-from fxlint.sites.site import UNNAMED, Candidate, CompileSite
+from fxlint.sites.site import ANY_RUN, UNNAMED, Candidate, CompileSite
 from fxlint.sites.words import REGISTRARS, SEEDS, SETTINGS, callable_from, method_of, searched
 from fxlint.syntax.source import Unreadable
 
@@ -162,7 +162,8 @@ def _uncalled(project: Project, predictor: Predictor, surveys: list[Survey]) -> 
 
 def _merge(surveys: list[Survey]) -> Survey:
     uses = {use for each in surveys for use in each.uses}
-    sites = _distinct_sites(site for each in surveys for site in each.sites)
+    called = {ANY_RUN}.union(*(each.called for each in surveys))
+    sites = _distinct_sites((site for each in surveys for site in each.sites), called)
     is_custom = any(each.runs_backend for each in surveys) or any(
         site.exposure in ("exposed", "contained") for site in sites
     )
@@ -199,7 +200,7 @@ def _not_checked(site: CompileSite) -> Finding | None:
     return not_fully_checked.finding(site.span, message, subject=site.subject)
 
 
-def _distinct_sites(sites: Iterable[CompileSite]) -> tuple[CompileSite, ...]:
+def _distinct_sites(sites: Iterable[CompileSite], called: set[str]) -> tuple[CompileSite, ...]:
     """One for each place, function and backend: that of the run which saw the most of it."""
     found = list(dict.fromkeys(sites))
     linked = {site.span for site in found if site.subject}
@@ -212,7 +213,7 @@ def _distinct_sites(sites: Iterable[CompileSite]) -> tuple[CompileSite, ...]:
     for site in found:
         place = (site.subject, site.span)
         if (site.subject or site.is_foreign or site.span not in linked) and (
-            site.exposure != "unknown" or site.is_from_script or place not in known
+            site.awaits not in called or place not in known
         ):
             key = (*place, site.backend, site.owner, site.dynamic)
             old = best.setdefault(key, site)
@@ -220,6 +221,7 @@ def _distinct_sites(sites: Iterable[CompileSite]) -> tuple[CompileSite, ...]:
                 max(old, site, key=_seen),
                 exposure="exposed" if "exposed" in (old.exposure, site.exposure) else site.exposure,
                 order_relied_on=place in relied,
+                awaits=None,
                 backend_span=None if site.backend_span in fixed else site.backend_span,
                 unfollowed=tuple(dict.fromkeys([*old.unfollowed, *site.unfollowed])),
                 tensor_arguments=tuple(sorted({*old.tensor_arguments, *site.tensor_arguments})),

@@ -26,6 +26,7 @@ class Survey:
     uses: tuple[str, ...] = ()  # of custom backends, seen in full
     candidates: tuple[Candidate, ...] = ()
     helpers: tuple[str, ...] = ()  # the possible candidates that a backend has given its graph to
+    called: tuple[str, ...] = ()  # the roots that the run of another has entered
     runs_backend: bool = False  # some function was given a graph
     uses_dynamo: bool = False
     keeps_weights: bool = False  # it sets a flag that is to keep weights out of the inputs

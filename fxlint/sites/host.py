@@ -65,6 +65,7 @@ class SiteFinder(Follower):
         self.statement = tree.Node(home.outline.pieces[0], 0, 0)
         self.dynamo = Dynamo(self)
         self.is_script = False  # the home module is run from its top
+        self.root: Piece | None = None  # the definition that is run, unless it is a script
         self.callers_choose = False  # the root's callers may pass another backend
         self.compiled: list[Compiled] = []
         self.lowered: list[backends.Lowered] = []

@@ -191,6 +191,7 @@ class Explorer:
         return found.bind(ev, instance, cls, node), instance
 
     def _definition(self, piece: Piece, host: SiteFinder) -> None:
+        host.root = piece
         self._import_keepers(host)
         result, instance = self._member(host, piece)
         call = Call(tree.Node(piece, 0, 0), [], unseen=True)

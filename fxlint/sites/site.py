@@ -8,6 +8,7 @@ from fxlint.dynamo.given import Circumstances, Given
 from fxlint.findings import Exposure, Related, Span, Subject
 
 UNNAMED = "an unknown backend"
+ANY_RUN = "*"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class CompileSite:
     circumstances: Circumstances | None = None  # as for `Target`
     unfollowed: tuple[Related, ...] = ()  # about this site's graph: each a line and a cause
     backend_lost: str | None = None  # why the backend could not be read
-    is_from_script: bool = False  # reached from a file's top level, so no caller could tell more
+    # For an unknown backend: the root whose callers would tell it, spelt as a lead, or ANY_RUN.
+    awaits: str | None = None
 
     @property
     def receiver(self) -> Given | None:
