@@ -7,7 +7,7 @@ site or a backend needs the result.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
 
 from fxlint.evaluator.calls import Call
@@ -74,13 +74,21 @@ class Outside(Opaque):
             self.work = None
             found = follower(ev).work_out(work, self)
             if type(found) is not Opaque and found is not self:
-                self.value = found
+                self.value = found = self._without_itself(ev, found)
                 for _, each in options_of(found):
                     marks(each).extend(marks(self))
                     if isinstance(each, Outside) and not self.is_global:
                         each.name = each.name or self.name
                 follower(ev).work_out(lambda: self._catch_up(found), self)
         return self if self.value is None else ev.narrow(self.value.forced(ev))
+
+    def _without_itself(self, ev: Machine, found: Value) -> Value:
+        """After `self.a = b or self.a`, one of the things that an attribute may be is itself."""
+        options = options_of(found)
+        if not any(each is self for _, each in options):
+            return found
+        unknown = replace(self, facts={}, effects=[], stores={})
+        return ev.join([(where, unknown if each is self else each) for where, each in options])
 
     def _catch_up(self, found: Value) -> Value:
         for effect in self.effects:

@@ -289,11 +289,24 @@ class Explorer:
                         yield self._run(partial(self._alone, node))
 
     def _alone(self, node: tree.Node, host: SiteFinder) -> None:
-        host.ev.frame = Frame(self.module, surroundings(self.module, node))
+        around = surroundings(self.module, node)
+        if node.piece.kind == "function" and evidence.is_method(node.piece):
+            self._give_receiver(host, node.piece, around)
+        host.ev.frame = Frame(self.module, around)
         if isinstance(node, tree.Stmt):
             host.ev.execute([node])
         elif isinstance(node, tree.Expr):
             host.ev.evaluate(node)
+
+    def _give_receiver(self, host: SiteFinder, method: Piece, frame: Frame | None) -> None:
+        while frame and frame.finished is not method.function:
+            frame = frame.parent
+        if frame and method.owner and method.function.params:
+            receiver, _ = self._member(host, method.owner)
+            decorators = map(tree.dotted, method.function.decorators)
+            if isinstance(receiver, Instance) and ["classmethod"] in decorators:
+                receiver = receiver.cls
+            frame.variables[method.function.params[0].name] = receiver
 
 
 def _on_import(module: Module) -> str:
