@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
+from fxlint.evaluator.values import Opaque, Options, Value
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
     from fxlint.evaluator.classes import Class
     from fxlint.evaluator.functions import Func
-    from fxlint.evaluator.values import Options, Value
     from fxlint.names.modules import Module
 
 T = TypeVar("T")
@@ -82,8 +82,13 @@ def surroundings(module: Module, node: tree.Node) -> Frame:
     frame = Frame(module)
     if node.piece.statements[0] is not node:
         for each in tree.walk(*node.piece.statements):
-            if isinstance(each, tree.Function) and each.start < node.start <= node.end <= each.end:
+            if not each.start < node.start <= node.end <= each.end:
+                continue
+            if isinstance(each, tree.Function):
                 frame = Frame(module, frame, finished=each)
+            elif isinstance(each, tree.Comprehension):
+                frame = Frame(module, frame)
+                frame.variables.update((name, Opaque(given=True)) for name in own_names(each))
     return frame
 
 

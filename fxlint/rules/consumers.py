@@ -238,10 +238,12 @@ def _place(piece: Piece) -> str:
 
 def _awaits(host: SiteFinder, compiled: Compiled) -> str | None:
     root = host.root
-    if compiled.exposure != "unknown" or host.is_script:
+    rivals = () if host.is_script else (e for e in host.compiled if e.node is compiled.node)
+    unknown = [each.backend for each in rivals if each.backend.exposure == "unknown"]
+    if not unknown:
         return None
     # A method's backend is as a rule given to the constructor, whichever method is called then.
-    if root is None or root.kind != "function" or (root.owner and compiled.backend.open):
+    if root is None or root.kind != "function" or (root.owner and all(b.open for b in unknown)):
         return ANY_RUN
     return _place(root)
 

@@ -208,12 +208,16 @@ def _distinct_sites(sites: Iterable[CompileSite], called: set[str]) -> tuple[Com
     # A backend is wrapped for every function that is compiled with it.
     fixed: set[Span | None] = {site.backend_span for site in found if site.order_relied_on}
     # A helper run on its own does not know the backend that its callers pass.
-    known = {(site.subject, site.span) for site in found if site.exposure != "unknown"}
+    known = {
+        (site.subject, site.span)
+        for site in found
+        if site.exposure != "unknown" and not site.awaits
+    }
     best: dict[tuple[object, ...], CompileSite] = {}
     for site in found:
         place = (site.subject, site.span)
         if (site.subject or site.is_foreign or site.span not in linked) and (
-            site.awaits not in called or place not in known
+            site.exposure != "unknown" or site.awaits not in called or place not in known
         ):
             key = (*place, site.backend, site.owner, site.dynamic)
             old = best.setdefault(key, site)

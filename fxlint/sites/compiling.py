@@ -36,7 +36,7 @@ _OPTIMIZERS = frozenset(
 _EXPLAINERS = frozenset({"torch._dynamo.explain", "torch._dynamo.eval_frame.explain"})
 COMPILERS = frozenset({"torch.compile", "torch.compiler.compile"}) | _OPTIMIZERS | _EXPLAINERS
 # Other libraries' models have a `compile` method too, with other arguments.
-_KEYWORDS = frozenset({"backend", "dynamic", "fullgraph", "mode", "options", "disable"})
+KEYWORDS = frozenset({"backend", "dynamic", "fullgraph", "mode", "options", "disable"})
 
 
 @dataclass(eq=False)
@@ -85,7 +85,7 @@ def _explain(host: SiteFinder, model: Value, call: Call, node: tree.Node) -> Val
 
 
 def compile_in_place(host: SiteFinder, model: Value, call: Call) -> Value:
-    is_torch = data.is_module(model.forced(host.ev)) or not _KEYWORDS.isdisjoint(call.keywords)
+    is_torch = data.is_module(model.forced(host.ev)) or not KEYWORDS.isdisjoint(call.keywords)
     if not call.args and (is_torch or not call.keywords):
         if (
             not is_torch

@@ -164,6 +164,7 @@ class SiteFinder(Follower):
 
     def setting(self, holder: Value, name: str, value: Value, node: tree.Node) -> Value:
         frame = self.ev.frame
+        unseen.note_store(self, holder, name)
         is_own = (
             frame.function and frame.function.owner and holder in [*frame.variables.values()][:1]
         )
@@ -205,9 +206,13 @@ class SiteFinder(Follower):
         return own or super().missing(holder, name, node)
 
     def inherited(self, instance: Instance, name: str, member: Value, node: tree.Node) -> Value:
+        member = unseen.reassigned(self, instance, name, member)
         return hosted.model_method(self, instance, name) or super().inherited(
             instance, name, member, node
         )
+
+    def reading(self, instance: Instance, name: str, node: tree.Node) -> None:
+        unseen.reassigned(self, instance, name, instance.attrs[name])
 
     def _model_method(self, model: Value, name: str) -> Value | None:
         if name == "compile":

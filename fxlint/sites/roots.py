@@ -18,12 +18,22 @@ from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import ALWAYS
 from fxlint.evaluator.functions import Descriptor, Func
 from fxlint.evaluator.instances import Instance
-from fxlint.evaluator.scopes import Frame, surroundings
+from fxlint.evaluator.scopes import Frame
 from fxlint.evaluator.values import NONE, Const, Ext, Value
-from fxlint.names.modules import External, Module
+from fxlint.names.modules import Module
 from fxlint.names.resolve import Defined, Resolver
 from fxlint.settings.backends import EntryPoint
-from fxlint.sites import backends, calling, describe, evidence, fixtures, hosted, top_level, unseen
+from fxlint.sites import (
+    backends,
+    calling,
+    describe,
+    evidence,
+    fixtures,
+    hosted,
+    top_level,
+    unreached,
+    unseen,
+)
 from fxlint.sites.compiled import Compiled
 from fxlint.sites.compiling import COMPILERS, Compiler
 from fxlint.sites.exports import Export, ExportedGraph
@@ -33,7 +43,6 @@ from fxlint.sites.site import Candidate
 from fxlint.sites.words import ON_IMPORT, Words, method_of, searched
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece, flatten
-from fxlint.syntax.source import Unreadable
 
 _NEVER_IMPORTED = re.compile(r"test_|Test[A-Z]|main$")
 
@@ -69,7 +78,8 @@ class Explorer:
                 host = self._run(self._script)
                 done[None] = self._named_at_top_level(), host
         hosts = [host for _, host in done.values()]
-        return hosts + list(self._unreached(hosts))
+        left = unreached.find(self.module, self.words, hosts)
+        return hosts + [self._run(partial(unreached.run, node)) for node in left]
 
     def published(self) -> list[SiteFinder]:
         def start(entry: EntryPoint, host: SiteFinder) -> None:
@@ -258,55 +268,6 @@ class Explorer:
                 host.compiled.append(compiled)
                 if own and not evidence.takes_examples(own.node):
                     compiled.captures[0].usage.outputs_rewritten = True
-
-    def _unreached(self, hosts: list[SiteFinder]) -> Iterator[SiteFinder]:
-        """Run each compile site that no root got to, on its own."""
-        reached = {
-            (node.offset, node.end - node.start)
-            for h in hosts
-            for node in h.reached_sites
-            if node.piece.outline is self.module.outline
-        }
-        for piece in self.module.outline.walk():
-            end = piece.body_start if piece.kind == "class" else piece.end
-            named = self.words.between(piece.outline, piece.start, end)
-            if piece.kind in ("import", "block") or named.isdisjoint({"compile", "optimize"}):
-                continue
-            try:
-                nodes = list(tree.walk_where(self.words.found_in, *piece.statements))
-            except Unreadable:  # reported when the file is checked
-                continue
-            for node in nodes:
-                decorators = (
-                    node.decorators if isinstance(node, (tree.Function, tree.Class)) else []
-                )
-                for site in [*decorators, *([node] if isinstance(node, tree.Call) else [])]:
-                    place, head = (site.offset, site.end - site.start), getattr(site, "func", site)
-                    is_spelt = isinstance(head, tree.Name) or self.words.found_in(head)
-                    found = is_spelt and place not in reached and self.resolver.expression(head)
-                    if isinstance(found, External) and found.name in COMPILERS:
-                        reached.add(place)
-                        yield self._run(partial(self._alone, node))
-
-    def _alone(self, node: tree.Node, host: SiteFinder) -> None:
-        around = surroundings(self.module, node)
-        if node.piece.kind == "function" and evidence.is_method(node.piece):
-            self._give_receiver(host, node.piece, around)
-        host.ev.frame = Frame(self.module, around)
-        if isinstance(node, tree.Stmt):
-            host.ev.execute([node])
-        elif isinstance(node, tree.Expr):
-            host.ev.evaluate(node)
-
-    def _give_receiver(self, host: SiteFinder, method: Piece, frame: Frame | None) -> None:
-        while frame and frame.finished is not method.function:
-            frame = frame.parent
-        if frame and method.owner and method.function.params:
-            receiver, _ = self._member(host, method.owner)
-            decorators = map(tree.dotted, method.function.decorators)
-            if isinstance(receiver, Instance) and ["classmethod"] in decorators:
-                receiver = receiver.cls
-            frame.variables[method.function.params[0].name] = receiver
 
 
 def _on_import(module: Module) -> str:

@@ -31,7 +31,7 @@ class CompileSite:
     circumstances: Circumstances | None = None  # as for `Target`
     unfollowed: tuple[Related, ...] = ()  # about this site's graph: each a line and a cause
     backend_lost: str | None = None  # why the backend could not be read
-    # For an unknown backend: the root whose callers would tell it, spelt as a lead, or ANY_RUN.
+    # If the run does not always know the backend: the lead whose callers would tell, or ANY_RUN.
     awaits: str | None = None
 
     @property
