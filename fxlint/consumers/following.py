@@ -175,16 +175,24 @@ class Following(Host):
         ev = self.ev
         if self.usage or (ev.can(test) and not ev.must(test)):
             return test
-        untaken = node.orelse if ev.can(test) else node.body
-        if not any(map(self.is_marked, untaken if isinstance(untaken, list) else [untaken])):
+        taken, untaken = (node.body, node.orelse) if ev.can(test) else (node.orelse, node.body)
+        skipped: list[tree.Node] = [*untaken] if isinstance(untaken, list) else [untaken]
+        last = taken[-1] if isinstance(taken, list) and taken else None
+        if ev.frame.function and isinstance(last, tree.Return):
+            skipped += [each for each in ev.frame.function.node.body if each.start >= node.end]
+        if not any(map(self.is_marked, skipped)) or not self.is_switch(node.test):
             return test
-        names = (each.id for each in tree.walk(node.test) if isinstance(each, tree.Name))
-        bindings = ev.frame.module.bindings
-        flags = [n for n in names if n in bindings and not ev.frame.holder(n)]
-        is_flag = any(bindings[name][0].kind == "statement" for name in flags)
-        if is_flag and node not in self._flags:  # it is the same in each round of a loop
+        if node not in self._flags:  # it is the same in each round of a loop
             self._flags[node] = ev.unknown(node.test)
-        return self._flags[node] if is_flag else test
+        return self._flags[node]
+
+    def is_switch(self, test: tree.Expr) -> bool:
+        """Whether a test reads something that unseen code may have changed."""
+        frame = self.ev.frame
+        names = (each.id for each in tree.walk(test) if isinstance(each, tree.Name))
+        bindings = frame.module.bindings
+        flags = [name for name in names if name in bindings and not frame.holder(name)]
+        return any(bindings[name][0].kind == "statement" for name in flags)
 
     # Globals
 

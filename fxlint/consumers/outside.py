@@ -119,8 +119,14 @@ class Outside(Opaque):
         own = follower(ev).outside_attribute(self, name, node)
         return own or self.derive(ev, f".{name}", node, lambda v: ev.attribute(v, name, node))
 
+    def _is_changed_at_once(self, ev: Machine, values: list[Value]) -> bool:
+        """Other code reaches a global by a name of its own, and would miss a change put off."""
+        host, whole = follower(ev), whole_of(self)
+        is_shared = isinstance(whole, Outside) and whole.is_global
+        return (is_shared and host.usage is None and len(ev.active) <= 1) or host.matter(values)
+
     def _set_attribute(self, ev: Machine, name: str, value: Value, node: Node) -> None:
-        if follower(ev).matter([value]) and (whole := self.forced(ev)) is not self:
+        if self._is_changed_at_once(ev, [value]) and (whole := self.forced(ev)) is not self:
             ev.set_attribute(whole, name, value, node)
             return
         self.stores[name] = value
@@ -133,7 +139,7 @@ class Outside(Opaque):
         return self.derive(ev, step, node, lambda whole: ev.item(whole, index, node))
 
     def _set_item(self, ev: Machine, index: Value, value: Value, node: Node) -> None:
-        if follower(ev).matter([index, value]) and (whole := self.forced(ev)) is not self:
+        if self._is_changed_at_once(ev, [index, value]) and (whole := self.forced(ev)) is not self:
             ev.set_item(whole, index, value, node)
             return
         ev.changed(self, [value, index], node)

@@ -19,7 +19,7 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.names.resolve import Defined
-from fxlint.sites import backends
+from fxlint.sites import backends, choosers
 from fxlint.sites.compiled import Backend, Compiled, finder
 from fxlint.sites.dynamo import written_argument
 from fxlint.syntax import tree
@@ -116,27 +116,24 @@ def compile_model(
         return model
     if given is None and settings.more_keywords:
         given = Outside(name="**keywords", open=True)
-    is_given = given is not None and (is_open(given) or _names_parameter(ev, written))
+    is_given = is_open(given or NONE) or choosers.may_be_callers(ev, settings.node, written)
     host.callers_choose |= is_given
+    host.chosen_by |= choosers.attributes(settings.node, written)
     chosen = backends.choose(host, given, written)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
     is_harmless = all(b.exposure in ("builtin", "safe") and not b.value for _, b in chosen)
     if is_settled and is_harmless:
         return model
+    # Under any other backend, running hundreds of subclasses would only give notes.
+    is_custom = any(b.exposure in (None, "exposed") for _, b in chosen)
+    if is_custom and (argument := written_argument(settings.node, 0, "model")):
+        host.chosen_by |= choosers.attributes(settings.node, argument)
     found = []
     for each in ev.visit(options_of(ev.narrow(model.forced(ev)))):
         for where, backend in chosen if each is not NONE else ():
             if (both := ev.conditions.both(ev.pc, where)) != NEVER:
                 found.append((both, _compiled(host, each, backend, settings, applied)))
     return ev.join(found) if found else model
-
-
-def _names_parameter(ev: Machine, node: tree.Node | None) -> bool:
-    """Whether an expression in the function that a run starts from uses one of its parameters."""
-    if node is None or len(ev.active) != 1:
-        return False
-    names = {each.id for each in tree.walk(node) if isinstance(each, tree.Name)}
-    return any(param.name in names for param in ev.active[0][0].params)
 
 
 def _with_all_keywords(ev: Machine, call: Call) -> Call:

@@ -67,6 +67,7 @@ class SiteFinder(Follower):
         self.is_script = False  # the home module is run from its top
         self.root: Piece | None = None  # the definition that is run, unless it is a script
         self.callers_choose = False  # the root's callers may pass another backend
+        self.chosen_by: set[str] = set()  # attributes that decide a site, if a subclass sets them
         self.compiled: list[Compiled] = []
         self.lowered: list[backends.Lowered] = []
         self.exports: list[Export] = []
@@ -91,6 +92,9 @@ class SiteFinder(Follower):
         if isinstance(value, Func) and self.usage is None and self.leads_there(value):
             return True
         return isinstance(value, (Compiler, Export, ExportedGraph)) or super().leads_on(value)
+
+    def is_switch(self, test: tree.Expr) -> bool:
+        return unseen.is_switch(self, test) or super().is_switch(test)
 
     def is_plain_call(self, function: Func, call: Call) -> bool:
         if any(each.function and each.function.node is function.node for each in self.compiled):

@@ -112,6 +112,6 @@ def _compile_blocks(host: SiteFinder, row: Framework, model: Value, given: Call)
             names = [str(constant(ev, name)) for name in contents([listed.forced(ev)])]
             found = (ev.load_global(each.cls.module, name).forced(ev) for name in names)
             blocks += [host.loaded_model(cls, given) for cls in found if isinstance(cls, Class)]
-    for block in blocks or [Outside(name="each repeated block", parent=(model, ""))]:
+    for block in blocks or [Outside(name=row.model, parent=(model, ""))]:
         compile_model(host, block, given)
     return NONE

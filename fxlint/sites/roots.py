@@ -26,6 +26,7 @@ from fxlint.settings.backends import EntryPoint
 from fxlint.sites import (
     backends,
     calling,
+    choosers,
     describe,
     evidence,
     fixtures,
@@ -78,6 +79,8 @@ class Explorer:
                 host = self._run(self._script)
                 done[None] = self._named_at_top_level(), host
         hosts = [host for _, host in done.values()]
+        inherited = choosers.subclasses(self.module, self.words)
+        hosts += [self._run(partial(self._inherited, *each)) for each in inherited]
         left = unreached.find(self.module, self.words, hosts)
         return hosts + [self._run(partial(unreached.run, node)) for node in left]
 
@@ -96,6 +99,12 @@ class Explorer:
             self.leads.update(leads[name] for name in names if not _NEVER_IMPORTED.match(name))
         if not self.words.leads.issuperset(leads.values()):
             self.words = self.words.with_leads(leads.values())
+
+    def _add_choices(self, method: Piece, attributes: set[str]) -> None:
+        """The lead `Class.method.attribute` is for the subclasses that set that attribute."""
+        names = {f"{method.qualified_name}.{each}" for each in attributes}
+        self._add(names)
+        self.leads.update(f"{self.module.path}::{name}" for name in names)  # a test's too
 
     def _add_aliases(self) -> None:
         """Other names under which the file imports something that matters."""
@@ -227,6 +236,8 @@ class Explorer:
         configures = host.dynamo.is_changed and not self.words.found_in(piece) <= self.words.heads
         if piece.name and (configures or _leads_on(host, result, instance)):
             self._add({piece.qualified_name})
+            if piece.owner and piece.kind == "function" and piece.name != "__init__":
+                self._add_choices(piece, host.chosen_by)
         elif piece.name and (piece.kind == "class" or self._is_helper(result)):
             # Following every subclass and factory across files would soon reach all of them.
             own = any(head in piece.code for head in searched(self.leads))
@@ -237,6 +248,17 @@ class Explorer:
             _call_other_methods(host, instance)
         elif host.has_kept_graph and fixtures.is_automatic(piece):
             self._call_other_functions(host)
+
+    def _inherited(self, cls: Piece, method: Piece, host: SiteFinder) -> None:
+        host.root, node = method, tree.Node(cls, 0, 0)
+        self._import_keepers(host)
+        if isinstance(found := top_level.definition(host, self.module, cls), Class):
+            instance = unseen.open_instance(found, node)
+            fixtures.set_up(host, instance, method)
+            bound = host.ev.attribute(instance, method.name, node)
+            _call_through(host, bound, Call(node, [], unseen=True))
+            if host.has_kept_graph:
+                _call_other_methods(host, instance)
 
     def _presumed(self, candidate: Candidate, host: SiteFinder) -> None:
         piece = next(

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeGuard
+from itertools import takewhile
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 from fxlint.consumers.outside import Outside
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import ALWAYS
 from fxlint.evaluator.instances import Instance
-from fxlint.evaluator.scopes import Frame
+from fxlint.evaluator.scopes import Frame, once
 from fxlint.evaluator.stand_ins import is_stand_in
-from fxlint.evaluator.values import Const, Opaque, Value
+from fxlint.evaluator.values import NONE, Const, Opaque, Value
 from fxlint.sites import fixtures
 from fxlint.syntax import tree
 
@@ -21,7 +21,15 @@ if TYPE_CHECKING:
     from fxlint.names.modules import Module
     from fxlint.sites.host import SiteFinder
 
-_SETTLED = "settled"  # with its name, a fact of an attribute whose value this run knows
+# With an attribute's name, these are facts of an open instance: what this run has done to it.
+_STORED, _READ = "stored", "read"
+
+
+class _Assignment(NamedTuple):
+    cls: Class
+    method: tree.Function
+    given: tree.Expr
+    position: int | None  # in what is given, if that is unpacked
 
 
 def parameter(host: SiteFinder, param: tree.Parameter, module: Module) -> Value:
@@ -50,13 +58,24 @@ def open_instance(cls: Class, node: tree.Node) -> Instance:
 
 def attribute(host: SiteFinder, instance: Instance, name: str) -> Value | None:
     """What a method other than the constructor assigns to an attribute."""
-    values = (_value(host, instance, *each) for each in _assignments(host, instance, name))
+    values = (_value(host, instance, each) for each in _assignments(host, instance, name))
     return next((each for each in values if not isinstance(each, (Const, Opaque))), None)
 
 
 def note_store(host: SiteFinder, holder: Value, name: str) -> None:
     if _is_in_use(holder, host):
-        holder.facts[_SETTLED, name] = True
+        holder.facts[_STORED, name] = True
+
+
+def is_switch(host: SiteFinder, test: tree.Expr) -> bool:
+    """Whether a test reads an attribute that a subclass, or an unseen caller, may have set."""
+    for each in tree.walk(test):
+        if isinstance(each, tree.Attribute) and isinstance(each.value, tree.Name):
+            frame = host.ev.frame.holder(each.value.id)
+            holder = frame.variables[each.value.id] if frame else NONE
+            if _is_in_use(holder, host) and (_STORED, each.attr) not in holder.facts:
+                return True
+    return False
 
 
 def reassigned(host: SiteFinder, instance: Instance, name: str, first: Value) -> Value:
@@ -66,21 +85,21 @@ def reassigned(host: SiteFinder, instance: Instance, name: str, first: Value) ->
     """
     if not isinstance(first, Const) or not _is_in_use(instance, host):
         return first
-    if (_SETTLED, name) in instance.facts:
+    if (_STORED, name) in instance.facts or (_READ, name) in instance.facts:
         return first
-    instance.facts[_SETTLED, name] = True
+    instance.facts[_READ, name] = True
     others = [
-        (cls, method, given)
-        for cls, method, given in _assignments(host, instance, name)
-        if method.name.id != "__init__" and method not in host.entered
-        if not (isinstance(given, tree.Constant) and given.value == first.value)
+        each
+        for each in _assignments(host, instance, name)
+        if each.method.name.id != "__init__" and each.method not in host.entered
+        if not (isinstance(each.given, tree.Constant) and each.given.value == first.value)
     ]
     if not others:
         return first
 
     def any_of_them() -> Value:
-        values = [_value(host, instance, *each) for each in others]
-        return host.ev.pick([first, *values], others[0][2])
+        values = [_value(host, instance, each) for each in others]
+        return host.ev.pick([first, *values], others[0].given)
 
     instance.attrs[name] = Outside(name=name, open=True, work=any_of_them)
     return instance.attrs[name]
@@ -92,27 +111,37 @@ def _is_in_use(value: Value, host: SiteFinder) -> TypeGuard[Instance]:
     return bool(is_open) and not any(each[0].name.id == "__init__" for each in host.ev.active)
 
 
-def _assignments(
-    host: SiteFinder, instance: Instance, name: str
-) -> Iterator[tuple[Class, tree.Function, tree.Expr]]:
+def _assignments(host: SiteFinder, instance: Instance, name: str) -> Iterator[_Assignment]:
     """Those that compile something are left to their own runs."""
-    may_assign = re.compile(rf"{re.escape(name)}[\s\\)]*[:=]").search
     for cls in (each for each in instance.cls.order if isinstance(each, Class)):
         for piece in cls.defined.piece.members if cls.defined else ():
-            if piece.kind == "function" and may_assign(piece.code) and piece.function.params:
-                target = [piece.function.params[0].name, name]
-                for node in (n for n in tree.walk(piece.function) if isinstance(n, tree.Assign)):
-                    is_ours = target in map(tree.dotted, node.targets)
-                    if is_ours and node.value and not host.is_marked(node):
-                        yield cls, piece.function, node.value
+            if piece.kind == "function" and name in piece.code and piece.function.params:
+                for node, position in once(_stores, piece.function).get(name, ()):
+                    if node.value and not host.is_marked(node):
+                        yield _Assignment(cls, piece.function, node.value, position)
 
 
-def _value(
-    host: SiteFinder, instance: Instance, cls: Class, method: tree.Function, given: tree.Expr
-) -> Value:
-    ev, outer = host.ev, host.ev.frame
+def _stores(method: tree.Node) -> dict[str, list[tuple[tree.Assign, int | None]]]:
+    """A method's assignments to each attribute of `self`."""
+    assert isinstance(method, tree.Function)
+    found: dict[str, list[tuple[tree.Assign, int | None]]] = {}
+    for node in tree.walk(*method.body):
+        for target in node.targets if isinstance(node, tree.Assign) else ():
+            items = target.items if isinstance(target, tree.Display) else []
+            before_star = takewhile(lambda item: not isinstance(item, tree.Starred), items)
+            for position, each in [(None, target), *enumerate(before_star)]:
+                names = tree.dotted(each) or []
+                if names[:-1] == [method.params[0].name] and isinstance(node, tree.Assign):
+                    found.setdefault(names[-1], []).append((node, position))
+    return found
+
+
+def _value(host: SiteFinder, instance: Instance, assignment: _Assignment) -> Value:
+    ev, outer, (cls, method, given, position) = host.ev, host.ev.frame, assignment
     variables: dict[str, Value] = {method.params[0].name: instance}
     ev.frame = Frame(cls.module, Frame(cls.module, finished=method, variables=variables))
     value = ev.evaluate(given).forced(ev)
+    if position is not None:
+        value = ev.item(value, Const(position), given).forced(ev)
     ev.frame = outer
     return value
