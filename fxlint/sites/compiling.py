@@ -116,9 +116,10 @@ def compile_model(
         return model
     if given is None and settings.more_keywords:
         given = Outside(name="**keywords", open=True)
-    is_given = is_open(given or NONE) or choosers.may_be_callers(ev, settings.node, written)
+    sources = choosers.sources_of(settings.node, written)
+    is_given = is_open(given or NONE) or choosers.may_be_callers(ev, sources)
     host.callers_choose |= is_given
-    host.chosen_by |= choosers.attributes(settings.node, written)
+    host.chosen_by |= choosers.attributes(settings.node, sources)
     chosen = backends.choose(host, given, written)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
     is_harmless = all(b.exposure in ("builtin", "safe") and not b.value for _, b in chosen)
@@ -127,7 +128,8 @@ def compile_model(
     # Under any other backend, running hundreds of subclasses would only give notes.
     is_custom = any(b.exposure in (None, "exposed") for _, b in chosen)
     if is_custom and (argument := written_argument(settings.node, 0, "model")):
-        host.chosen_by |= choosers.attributes(settings.node, argument)
+        model_sources = choosers.sources_of(settings.node, argument)
+        host.chosen_by |= choosers.attributes(settings.node, model_sources)
     found = []
     for each in ev.visit(options_of(ev.narrow(model.forced(ev)))):
         for where, backend in chosen if each is not NONE else ():

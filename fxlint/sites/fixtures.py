@@ -16,6 +16,7 @@ from fxlint.evaluator.values import Const, Opaque, Value
 from fxlint.files import ancestors
 from fxlint.names.modules import Module
 from fxlint.names.resolve import Defined
+from fxlint.sites.words import lead_to
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece
 from fxlint.syntax.source import Unreadable
@@ -57,7 +58,7 @@ def argument(host: SiteFinder, param: tree.Parameter, module: Module) -> Value |
     key = (found.piece, "fixture")
     if key not in ev.memo:
         ev.memo[key] = Outside(name=param.name, node=param, work=lambda: _made(host, found, param))
-    is_lead = f"{found.module.path}::{found.piece.qualified_name}" in host.words.leads
+    is_lead = lead_to(found.module, found.piece.qualified_name) in host.words.leads
     return ev.memo[key].forced(ev) if is_lead else ev.memo[key]
 
 

@@ -40,7 +40,7 @@ from fxlint.sites.dynamo import Dynamo
 from fxlint.sites.exports import Export, ExportedGraph
 from fxlint.sites.frameworks import Framework, framework
 from fxlint.sites.setup import Setup
-from fxlint.sites.words import Words
+from fxlint.sites.words import Words, lead_to
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece
 
@@ -84,7 +84,7 @@ class SiteFinder(Follower):
         return name in self.words.names
 
     def leads_there(self, function: Func) -> bool:
-        return f"{function.module.path}::{function.node.piece.qualified_name}" in self.words.leads
+        return lead_to(function.module, function.node.piece.qualified_name) in self.words.leads
 
     def leads_on(self, value: Value) -> bool:
         if isinstance(value, Compiled):

@@ -41,7 +41,7 @@ from fxlint.sites.exports import Export, ExportedGraph
 from fxlint.sites.host import SiteFinder
 from fxlint.sites.setup import Setup
 from fxlint.sites.site import Candidate
-from fxlint.sites.words import ON_IMPORT, Words, method_of, searched
+from fxlint.sites.words import ON_IMPORT, Words, lead_to, method_of, name_of, searched
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece, flatten
 
@@ -94,7 +94,7 @@ class Explorer:
         return self._run(partial(self._presumed, candidate))
 
     def _add(self, names: set[str], export: bool = True) -> None:
-        leads = {name: f"{self.module.path}::{name}" for name in names}
+        leads = {name: lead_to(self.module, name) for name in names}
         if export:
             self.leads.update(leads[name] for name in names if not _NEVER_IMPORTED.match(name))
         if not self.words.leads.issuperset(leads.values()):
@@ -104,7 +104,7 @@ class Explorer:
         """The lead `Class.method.attribute` is for the subclasses that set that attribute."""
         names = {f"{method.qualified_name}.{each}" for each in attributes}
         self._add(names)
-        self.leads.update(f"{self.module.path}::{name}" for name in names)  # a test's too
+        self.leads.update(lead_to(self.module, name) for name in names)  # a test's too
 
     def _add_aliases(self) -> None:
         """Other names under which the file imports something that matters."""
@@ -120,7 +120,7 @@ class Explorer:
 
     def _roots(self) -> Iterator[tuple[Piece, frozenset[str]]]:
         words, outline = self.words, self.module.outline
-        names = (lead.rpartition("::")[2] for lead in words.leads)
+        names = map(name_of, words.leads)
         methods = {name.rpartition(".")[2] for name in names if "." in name}
         for piece in outline.walk():
             named = words.found_in(piece) - {piece.name}
@@ -174,7 +174,7 @@ class Explorer:
         keeping = {lead for lead in self.words.leads if lead.endswith(ON_IMPORT)}
         found = top_level.imported_modules(self.resolver, self.module) if keeping else ()
         others = (each for each in found if each is not self.module)
-        return [each for each in others if f"{each.path}::{_on_import(each)}" in keeping]
+        return [each for each in others if lead_to(each, _on_import(each)) in keeping]
 
     def _import_keepers(self, host: SiteFinder) -> None:
         for module in self._keepers():
@@ -193,21 +193,30 @@ class Explorer:
         definition = inner.cls if isinstance(inner, Instance) else inner
         return isinstance(definition, (Func, Class)) and definition.node.name.id in self.words.heads
 
+    def _instance(
+        self, host: SiteFinder, owner: Piece, member: Piece, node: tree.Node
+    ) -> Instance | None:
+        """One that we know nothing else of, set up as a test runner would before that member."""
+        cls = top_level.definition(host, self.module, owner)
+        if not isinstance(cls, Class):
+            return None
+        instance = unseen.open_instance(cls, node)
+        fixtures.set_up(host, instance, member)
+        return instance
+
     def _member(self, host: SiteFinder, piece: Piece) -> tuple[Value, Instance | None]:
         """A function, or a method of an instance that we know nothing else of."""
         ev, owner = host.ev, piece if piece.kind == "class" else piece.owner
         node = tree.Node(piece, 0, 0)
-        cls = top_level.definition(host, self.module, owner) if owner else None
-        if not isinstance(cls, Class):
+        instance = self._instance(host, owner, piece, node) if owner else None
+        if instance is None:
             return top_level.definition(host, self.module, piece), None
-        instance = unseen.open_instance(cls, node)
-        fixtures.set_up(host, instance, piece)
         if piece is owner or piece.name == "__init__" or not piece.binds:
             return instance, instance
         found = ev.from_symbol(Defined(self.module, piece, piece.binds[0]))
         is_property = isinstance(found, Descriptor) and "property" in found.kind
         found = found.function if isinstance(found, Descriptor) and is_property else found
-        return found.bind(ev, instance, cls, node), instance
+        return found.bind(ev, instance, instance.cls, node), instance
 
     def _definition(self, piece: Piece, host: SiteFinder) -> None:
         host.root = piece
@@ -252,9 +261,7 @@ class Explorer:
     def _inherited(self, cls: Piece, method: Piece, host: SiteFinder) -> None:
         host.root, node = method, tree.Node(cls, 0, 0)
         self._import_keepers(host)
-        if isinstance(found := top_level.definition(host, self.module, cls), Class):
-            instance = unseen.open_instance(found, node)
-            fixtures.set_up(host, instance, method)
+        if instance := self._instance(host, cls, method, node):
             bound = host.ev.attribute(instance, method.name, node)
             _call_through(host, bound, Call(node, [], unseen=True))
             if host.has_kept_graph:

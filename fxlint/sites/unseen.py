@@ -125,13 +125,13 @@ def _stores(method: tree.Node) -> dict[str, list[tuple[tree.Assign, int | None]]
     """A method's assignments to each attribute of `self`."""
     assert isinstance(method, tree.Function)
     found: dict[str, list[tuple[tree.Assign, int | None]]] = {}
-    for node in tree.walk(*method.body):
-        for target in node.targets if isinstance(node, tree.Assign) else ():
+    for node in (each for each in tree.walk(*method.body) if isinstance(each, tree.Assign)):
+        for target in node.targets:
             items = target.items if isinstance(target, tree.Display) else []
             before_star = takewhile(lambda item: not isinstance(item, tree.Starred), items)
             for position, each in [(None, target), *enumerate(before_star)]:
                 names = tree.dotted(each) or []
-                if names[:-1] == [method.params[0].name] and isinstance(node, tree.Assign):
+                if names[:-1] == [method.params[0].name]:
                     found.setdefault(names[-1], []).append((node, position))
     return found
 

@@ -18,6 +18,7 @@ from fxlint.sites.frameworks import WORDS as FRAMEWORK_WORDS
 from fxlint.syntax.outline import Piece, parse_import
 
 if TYPE_CHECKING:
+    from fxlint.names.modules import Module
     from fxlint.syntax.outline import Outline
     from fxlint.syntax.tree import Node
 
@@ -170,10 +171,19 @@ class Words:
         )
 
 
+def lead_to(module: Module, name: str) -> str:
+    return f"{module.path}::{name}"
+
+
+def name_of(lead: str) -> str:
+    """What a lead is called in its own module, such as `Class.method`."""
+    return lead.rpartition("::")[2]
+
+
 @cache
 def method_of(lead: str) -> str:
     """The name without which no file can call a lead that is a method; empty if there is none."""
-    owner, _, name = lead.rpartition("::")[2].rpartition(".")
+    owner, _, name = name_of(lead).rpartition(".")
     is_spelt = name.isidentifier() and name != "forward" and not name.startswith("__")
     return name if owner and is_spelt else ""
 
@@ -204,7 +214,7 @@ def searched(leads: Iterable[str]) -> frozenset[str]:
     """What to look for in other files. A method's name is too common, so its class's stands in."""
     words = set()
     for lead in leads:
-        head = lead.rpartition("::")[2].partition(".")[0]
+        head = name_of(lead).partition(".")[0]
         # So is a module's, such as `run`, outside an import.
         words |= {f"import {head}", f"{head} import"} if lead.endswith(ON_IMPORT) else {head}
     return frozenset(words)
