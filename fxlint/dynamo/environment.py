@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fxlint.syntax.tree import Node
 
 _PARSERS = ("packaging.version.parse", "packaging.version.Version")
+_NUMBERS = [(*map(int, release.split(".")), 1) for release in RELEASES]
 _ALWAYS_THERE = frozenset({"torch", "numpy", "einops", *sys.stdlib_module_names})
 
 
@@ -51,8 +52,7 @@ class Version(Value):
             is_newer = (op in (">", ">=", "!=")) == (self is right)
             return ev.flag(ev.unknown(node, LIKELY if is_newer else UNLIKELY))
         holds, first, second = getattr(operator, OPERATOR_NAMES[op]), sides[0], sides[1]
-        numbers = [(*map(int, release.split(".")), 1) for release in RELEASES]
-        answers = [holds(first.number or own, second.number or own) for own in numbers]
+        answers = [holds(first.number or own, second.number or own) for own in _NUMBERS]
         return Const(trace_of(ev).on_newest(sum(each << at for at, each in enumerate(answers))))
 
 

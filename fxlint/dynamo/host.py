@@ -128,8 +128,7 @@ class Tracer(Host):
         return True
 
     def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
-        statements.branches(self.trace, node, test)
-        return test
+        return statements.branches(self.trace, node, test)
 
     def chance(self, test: str, usual: float) -> float:
         return odds.of_test(test, usual)

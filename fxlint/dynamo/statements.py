@@ -66,11 +66,21 @@ def _raises(body: Sequence[tree.Stmt]) -> bool:
     return isinstance(last, tree.Raise)
 
 
-def branches(t: Trace, node: tree.If | tree.IfExp, test: Condition) -> None:
+def branches(t: Trace, node: tree.If | tree.IfExp, test: Condition) -> Condition:
     """A test is assumed to come out as it usually does, but that is no reason to raise."""
     is_assumed = t.has_assumed and test == ALWAYS and not (t.heeds_guards or t.ev.past)
-    if is_assumed and isinstance(node, tree.If) and _raises(node.body):
-        raise Misjudged
+    if not (is_assumed and isinstance(node, tree.If) and _raises(node.body)):
+        return test
+    if _checks_equality(node):
+        return NEVER
+    raise Misjudged
+
+
+def _checks_equality(node: tree.If) -> bool:
+    """Whether it is `if a != b: raise`. To assume that two things differ tells nothing of either,
+    so the trace can go on as if they did not."""
+    is_unequal = isinstance(node.test, tree.Compare) and node.test.ops == ["!="]
+    return is_unequal and isinstance(node.body[-1], tree.Raise)
 
 
 def _has_ended(t: Trace) -> bool:
