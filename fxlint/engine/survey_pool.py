@@ -89,7 +89,7 @@ class Pool:
         surveyor = Surveyor(task.setup, analysis.predictor, self.releases, self.usages)
         try:
             with deep_recursion():
-                survey = surveyor.file(task.path, task.leads)
+                survey = surveyor.file(task.path, task.leads, task.new)
         except Exception as error:
             outcome = Outcome(Survey(), survey_error(task.path, error))
         else:

@@ -37,7 +37,7 @@ from fxlint.sites.host import SiteFinder
 from fxlint.sites.roots import Explorer
 from fxlint.sites.setup import Setup
 from fxlint.sites.site import ANY_RUN, Candidate, CompileSite
-from fxlint.sites.words import SIGNATURES, Words, callable_from
+from fxlint.sites.words import SIGNATURES, Words, callable_from, searched
 from fxlint.syntax.limits import deep_recursion
 from fxlint.syntax.source import Source, Unreadable
 
@@ -72,8 +72,11 @@ class Surveyor:
     releases: tuple[str, ...]
     usages: dict[Any, Usage] = field(default_factory=dict)
 
-    def file(self, path: str, leads: frozenset[str]) -> Survey:
-        """The project's root folder stands for the backends that it publishes as entry points."""
+    def file(self, path: str, leads: frozenset[str], new: frozenset[str]) -> Survey:
+        """The project's root folder stands for the backends that it publishes as entry points.
+
+        If some of the leads are `new`, nothing is run unless the file names one of those.
+        """
         loader, published = self.predictor.resolver.loader, os.path.isdir(path)
         try:
             if published:
@@ -92,6 +95,8 @@ class Surveyor:
             return Survey(depends=(path,))
         if not module.outline.pieces:
             return Survey(depends=(path,))
+        if new and not self._names_any(module, new & leads, leads):
+            return Survey(depends=_depends(loader, [module]), is_unchanged=True)
         explorer = self._explorer(module, leads)
         judge = _Judge(self.predictor, self.releases, published)
         with deep_recursion():
@@ -121,6 +126,12 @@ class Surveyor:
         ]
         findings = (replace(each, notes=(*each.notes, _PRESUMED)) for each in kept)
         return replace(survey, sites=(), findings=tuple(findings), tentative=())
+
+    def _names_any(self, module: Module, new: frozenset[str], leads: frozenset[str]) -> bool:
+        """The search that chose the file also finds comments, and other things of the same name."""
+        words = searched(new)
+        others = frozenset(each for each in leads if words.isdisjoint(searched([each])))
+        return self._explorer(module, leads).starts() != self._explorer(module, others).starts()
 
     def _explorer(self, module: Module, leads: frozenset[str]) -> Explorer:
         return Explorer(self.predictor.resolver, self.setup, module, leads, self.usages)

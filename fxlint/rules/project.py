@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _RELIED_ON = "other code relies on the present order; bind the inputs with `describe_inputs`"
 _TEST_FILE = re.compile(r"[\\/](?:tests?[\\/]|test_[^\\/]*$|[^\\/]*_test\.py$)")
+_Pending = Mapping[str, frozenset[str]]  # files to survey, each with the leads that are new to it
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,9 @@ class Task:
     """The survey of one file. It is plain data, so that another process can do it."""
 
     path: str
-    leads: frozenset[str]
     setup: Setup
+    leads: frozenset[str]
+    new: frozenset[str]  # those of the leads for whose sake it is surveyed, perhaps again
 
 
 @dataclass(frozen=True)
@@ -86,11 +88,15 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
             return Survey()
 
     def survey(task: Task) -> Survey:
-        return surveyor().file(task.path, task.leads)
+        return surveyor().file(task.path, task.leads, task.new)
 
-    def survey_all(paths: list[str], leads: frozenset[str]) -> dict[str, Survey]:
-        shared = digest(ascii((sorted(leads), constant)).encode())
-        tasks = {f"{path}{shared}": Task(path, leads, setup) for path in paths}
+    @cache
+    def suffix(leads: frozenset[str], new: frozenset[str]) -> str:
+        return digest(ascii((sorted(leads), sorted(new), constant)).encode())
+
+    def survey_all(pending: _Pending, leads: frozenset[str]) -> dict[str, Survey]:
+        ordered = sorted(pending.items())
+        tasks = {p + suffix(leads, new): Task(p, setup, leads, new) for p, new in ordered}
         if project.ahead:
             project.ahead(tasks)
         return {t.path: remembered(t.path, key, partial(survey, t)) for key, t in tasks.items()}
@@ -99,20 +105,8 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         key = f"{candidate.path}{candidate.name}{constant}"
         return remembered(candidate.path, key, lambda: surveyor().presumed(candidate))
 
-    surveys: dict[str, Survey] = {}
-    leads: frozenset[str] = frozenset()
-    pending = sorted({*seeds, *([project.root] if setup.published else [])})
-    while pending:
-        found = survey_all(pending, leads)
-        surveys |= found
-        new = {lead for each in found.values() for lead in each.leads} - leads
-        leads |= new
-        own = {path: searched(each.leads) for path, each in found.items() if each.leads}
-        users = _users(project, seeds, frozenset(new)) if new else {}
-        pending = sorted(
-            path for path, words in users.items() if words.difference(own.get(path, ()))
-        )
-    parts = list(surveys.values())
+    first = [*seeds, *([project.root] if setup.published else [])]
+    parts = _follow_leads(project, seeds, dict.fromkeys(first, frozenset()), survey_all)
     candidates = _uncalled(project, predictor, parts)
     presumed = {each: presume(each) for each in candidates}
     helpers = {place for each in presumed.values() for place in each.helpers}
@@ -121,6 +115,32 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         for c, each in presumed.items()
     ]
     return _merge(parts)
+
+
+def _follow_leads(
+    project: Project,
+    seeds: Mapping[str, frozenset[str]],
+    pending: _Pending,
+    survey_all: Callable[[_Pending, frozenset[str]], dict[str, Survey]],
+) -> list[Survey]:
+    """Survey some files, and then those that may use a lead, until there is no new one."""
+    surveys: dict[str, Survey] = {}
+    leads: frozenset[str] = frozenset()
+    while pending:
+        found = survey_all(pending, leads)
+        for path, each in found.items():
+            if each.is_unchanged and (old := surveys.get(path)):
+                each = replace(old, depends=(*old.depends, *each.depends))
+            surveys[path] = each
+        new = frozenset(lead for each in found.values() for lead in each.leads) - leads
+        leads |= new
+        own = {path: each.leads for path, each in found.items() if each.leads}
+        pending = {
+            path: new.difference(own.get(path, ()))
+            for path, words in (_users(project, seeds, new) if new else {}).items()
+            if words - searched(own.get(path, ()))
+        }
+    return list(surveys.values())
 
 
 def _users(

@@ -30,3 +30,4 @@ class Survey:
     runs_backend: bool = False  # some function was given a graph
     uses_dynamo: bool = False
     keeps_weights: bool = False  # it sets a flag that is to keep weights out of the inputs
+    is_unchanged: bool = False  # the file names no new lead, so its earlier survey stands

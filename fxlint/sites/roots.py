@@ -84,6 +84,11 @@ class Explorer:
         left = unreached.find(self.module, self.words, hosts)
         return hosts + [self._run(partial(unreached.run, node)) for node in left]
 
+    def starts(self) -> object:
+        """What `runs` would start from: the code that is marked, and by which words."""
+        self._add_aliases()
+        return dict(self._roots()), self._named_at_top_level(), self.leads
+
     def published(self) -> list[SiteFinder]:
         def start(entry: EntryPoint, host: SiteFinder) -> None:
             host.dynamo.registered[entry.name] = backends.load(host, entry)

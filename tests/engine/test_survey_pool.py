@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from fxlint.engine import analysis, survey_pool, workers
+from fxlint.sites.roots import Explorer
 from tests.engine.support import MODEL, RUNNER
 
 FILES = {"model.py": MODEL} | {f"run_{number}.py": RUNNER for number in range(6)}
@@ -33,11 +34,29 @@ def test_letting_trees_go_changes_nothing(project, monkeypatch):
 
 def test_a_dead_worker_is_reported_and_the_other_files_are_checked(project):
     crash = "import os\nfrom fxlint.rules.consumers import Surveyor\nreal = Surveyor.file\n"
-    crash += "Surveyor.file = lambda self, path, leads: "
+    crash += "Surveyor.file = lambda self, path, *leads: "
     crash += "os.kill(os.getpid(), 11) if 'run_3' in path and os.getpid() != parent "
-    crash += "else real(self, path, leads)\nparent = os.getpid()"
+    crash += "else real(self, path, *leads)\nparent = os.getpid()"
     process = project.write(FILES).start("-j2", "--output-format=concise", prelude=EAGER + crash)
     out, err = process.communicate()
     assert process.returncode == 2
     assert b"searched run_3.py for compile sites died" in err
     assert b"model.py:4:5: warning[FXL001]" in out
+
+
+@pytest.mark.parametrize(
+    ("mention", "runs"),
+    [
+        ("# not speed_up", 1),
+        ("def speed_up(f): return f\nspeed_up(print)", 1),
+        ("from helper import speed_up\nspeed_up(print)", 2),
+        ("from helper import speed_up as fast", 2),
+    ],
+)
+def test_a_file_is_run_again_only_for_a_helper_that_it_names(project, monkeypatch, mention, runs):
+    helper = "import torch\ndef speed_up(f, to='eager'):\n    return torch.compile(f, backend=to)\n"
+    project.write({"model.py": MODEL, "helper.py": helper, "run.py": f"{RUNNER}\n{mention}\n"})
+    ran, real = [], Explorer.runs
+    monkeypatch.setattr(Explorer, "runs", lambda self: ran.append(self.module.name) or real(self))
+    assert "warning[FXL001]" in project.run("--jobs", "1").out
+    assert ran.count("run") == runs
