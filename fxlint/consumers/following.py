@@ -27,6 +27,7 @@ from fxlint.evaluator.functions import Func
 from fxlint.evaluator.host import Host
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.limits import OverBudget
+from fxlint.evaluator.scopes import once
 from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.stand_ins import is_stand_in
 from fxlint.evaluator.values import Const, Ext, Item, Opaque, Source, Value
@@ -415,7 +416,8 @@ class Following(Host):
         receiver = call.args[0] if function.owner and call.args else None
         if self.is_plain_call(function, call) or not isinstance(receiver, Instance):
             return False
-        return self._is_statement(call) and not data.is_module(receiver)
+        is_for_effect = self._is_statement(call) or once(_returns_itself, function.node)
+        return is_for_effect and not data.is_module(receiver)
 
     def builds_at_once(self, instance: Instance) -> bool:
         classes = [base for base in instance.cls.order if isinstance(base, Class)]
@@ -438,3 +440,10 @@ class Following(Host):
         if name not in instance.unknowns:
             instance.unknowns[name] = Outside(open=is_open(instance), parent=(instance, f".{name}"))
         return instance.unknowns[name]
+
+
+def _returns_itself(method: tree.Function) -> bool:
+    """As those of a builder do, whose calls are chained."""
+    last = method.body[-1]
+    returned = tree.dotted(last.value) if isinstance(last, tree.Return) and last.value else None
+    return returned == [each.name for each in method.params[:1]]

@@ -105,6 +105,8 @@ class Follower(Lists):
             suppress = library.call(ev, name, call)
             assert suppress
             return self._catching(suppress, sequence("tuple", call.args))
+        if name in ("weakref.WeakKeyDictionary", "weakref.WeakValueDictionary"):
+            name = "builtins.dict"
         first = call.get(0)
         if (
             name in ("builtins.list", "builtins.tuple")

@@ -41,7 +41,7 @@ _JOINERS = frozenset({"torch.cat", "torch.stack"})
 # Each of these returns something that is called as the graph is.
 _KEEPERS = frozenset(
     {"script", "trace", "freeze", "optimize_for_inference", "compile", "compile_fx", "aot_eager"}
-    | {"eager", "legalize_graph", "disable"}
+    | {"eager", "legalize_graph", "disable", "vmap"}
 )
 _EXPORTERS = frozenset({"aot_export_joint_simple", "aot_export_module", "export"})
 _SAVERS = frozenset({"save", "dump", "dumps", "export", "write", "save_pickle"})

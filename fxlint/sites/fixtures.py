@@ -1,31 +1,30 @@
-"""What pytest and unittest do before a test: fixtures, parameters and `setUp`."""
+"""What pytest and unittest do before a test: fixtures and `setUp`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from fxlint.consumers.outside import Outside, constant
+from fxlint.consumers.outside import Outside
 from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.instances import Instance
-from fxlint.evaluator.scopes import Frame
-from fxlint.evaluator.sequences import Seq
-from fxlint.evaluator.values import Const, Opaque, Value
+from fxlint.evaluator.values import Value
 from fxlint.files import ancestors
 from fxlint.names.modules import Module
 from fxlint.names.resolve import Defined
+from fxlint.sites import rows
 from fxlint.sites.words import lead_to
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece
 from fxlint.syntax.source import Unreadable
 
 if TYPE_CHECKING:
-    from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
 
 _SET_UPS = ("setUpClass", "setup_class", "setUp", "setup_method")
+_MODULE_SET_UPS = ("setUpModule", "setup_module", "setup_function")
 
 
 def set_up(host: SiteFinder, instance: Instance, piece: Piece) -> None:
@@ -43,18 +42,22 @@ def argument(host: SiteFinder, param: tree.Parameter, module: Module) -> Value |
     ev, function = host.ev, param.piece.statements[0]
     if not isinstance(function, tree.Function) or param not in function.params:
         return None
-    if rows := _parametrized(function, param.name):
-        return _parameter(ev, param, module, *rows)
+    column = rows.find(ev.resolver, function, param.name)
+    if column and not column.is_indirect:
+        return rows.argument(ev, param, column)
     own = _fixture_mark(function)
     if own and param.name == "request":
         request = Outside(name=param.name, node=param)
-        for each in own.keywords if isinstance(own, tree.Call) else ():
-            if each.name == "params":
-                request.facts[".param"] = _any_row(ev, evaluated(ev, module, each.value), own)
+        if given := ev.memo.get((param.piece, "request")):
+            request.facts[".param"] = given
+        elif listed := _option(function, "params"):
+            request.facts[".param"] = rows.any_row(ev, listed, is_whole=True)
         return request
     found = _find(host, param, module) if own or function.name.id.startswith("test") else None
     if found is None:
         return None
+    if column:
+        ev.memo[found.piece, "request"] = rows.argument(ev, param, column)
     key = (found.piece, "fixture")
     if key not in ev.memo:
         ev.memo[key] = Outside(name=param.name, node=param, work=lambda: _made(host, found, param))
@@ -63,9 +66,10 @@ def argument(host: SiteFinder, param: tree.Parameter, module: Module) -> Value |
 
 
 def is_automatic(piece: Piece) -> bool:
-    """Whether it is a fixture that runs before tests which do not ask for it."""
-    mark = _fixture_mark(piece.function) if piece.kind == "function" else None
-    return isinstance(mark, tree.Call) and any(each.name == "autouse" for each in mark.keywords)
+    """Whether it runs before tests which do not ask for it."""
+    if piece.kind != "function":
+        return False
+    return piece.name in _MODULE_SET_UPS or bool(_option(piece.function, "autouse"))
 
 
 def is_teardown(function: tree.Function, statement: tree.Stmt) -> bool:
@@ -77,12 +81,17 @@ def is_teardown(function: tree.Function, statement: tree.Stmt) -> bool:
     return bool(ends) and statement.start >= max(ends)
 
 
-def evaluated(ev: Machine, module: Module, node: tree.Expr) -> Value:
-    """An expression in a decorator or a signature."""
-    outer, ev.frame = ev.frame, Frame(module)
-    value = ev.evaluate(node).forced(ev)
-    ev.frame = outer
-    return value
+def name_of(piece: Piece) -> str:
+    """The name by which tests ask for a fixture; for any other definition, its own."""
+    decorators = piece.outline.code[piece.start : piece.name_start]
+    may_be_renamed = piece.kind == "function" and "name" in decorators
+    given = _option(piece.function, "name") if may_be_renamed else None
+    return str(given.value) if isinstance(given, tree.Constant) else piece.name
+
+
+def _option(function: tree.Function, name: str) -> tree.Expr | None:
+    keywords = getattr(_fixture_mark(function), "keywords", ())
+    return next((each.value for each in keywords if each.name == name), None)
 
 
 def _fixture_mark(function: tree.Function) -> tree.Expr | None:
@@ -93,18 +102,25 @@ def _fixture_mark(function: tree.Function) -> tree.Expr | None:
 
 
 def _find(host: SiteFinder, param: tree.Parameter, module: Module) -> Defined | None:
-    """The nearest fixture of a name: in the test's class, its file, or a conftest.py above it."""
+    """The nearest fixture of a name: in the test's classes, its file, or a conftest.py above it."""
     resolver = host.ev.resolver
 
+    def among(home: Module, pieces: Iterable[Piece]) -> Iterator[Defined]:
+        return (Defined(home, each, each.name) for each in pieces if name_of(each) == param.name)
+
     def candidates() -> Iterator[object]:
-        for piece in param.piece.owner.members if param.piece.owner else ():
-            yield Defined(module, piece, piece.name) if piece.name == param.name else None
+        owner = param.piece.owner
+        for cls in resolver.mro(Defined(module, owner, owner.name)) if owner else ():
+            yield from among(cls.module, cls.piece.members) if isinstance(cls, Defined) else ()
+        yield from among(module, module.outline.pieces[::-1])
         yield resolver.lookup(module, param.name)
         for folder in ancestors(os.path.dirname(module.path)):
             resolver.loader.probe(module, path := os.path.join(folder, "conftest.py"))
             if resolver.loader.exists(path):
                 with suppress(Unreadable):  # reported when that file is checked
-                    yield resolver.lookup(resolver.loader.file(path), param.name)
+                    conftest = resolver.loader.file(path)
+                    yield from among(conftest, conftest.outline.pieces[::-1])
+                    yield resolver.lookup(conftest, param.name)
 
     for found in candidates():
         is_function = isinstance(found, Defined) and found.piece.kind == "function"
@@ -119,43 +135,3 @@ def _made(host: SiteFinder, fixture: Defined, node: tree.Node) -> Value:
         function = Partial(function, [Outside(name="self")])
     made = host.insist(function, Call(node, [], unseen=True))
     return made.inside()[0][1] if made.type_name == "generator" and made.inside() else made
-
-
-def _parametrized(function: tree.Function, name: str) -> tuple[tree.Call, int | None] | None:
-    """The `parametrize` mark that lists a parameter, and its column if there are several."""
-    for each in function.decorators:
-        is_mark = isinstance(each, tree.Call) and getattr(each.func, "attr", "") == "parametrize"
-        if is_mark and isinstance(each, tree.Call) and len(each.args) > 1:
-            texts = (str(n.value) for n in tree.walk(each.args[0]) if isinstance(n, tree.Constant))
-            names = ",".join(texts).replace(",", " ").split()
-            if name in names:
-                return each, names.index(name) if len(names) > 1 else None
-    return None
-
-
-def _parameter(
-    ev: Machine, param: tree.Parameter, module: Module, mark: tree.Call, column: int | None
-) -> Value:
-    def passed() -> Value:
-        if mark not in ev.memo:
-            ev.memo[mark] = _any_row(ev, evaluated(ev, module, mark.args[1]), mark)
-        return ev.memo[mark] if column is None else ev.item(ev.memo[mark], Const(column), mark)
-
-    later = Outside(name=param.name, node=param, work=passed)
-    # A row that names a function may decide which branch goes with it.
-    names = any(isinstance(each, (tree.Name, tree.Lambda)) for each in tree.walk(mark.args[1]))
-    return later.forced(ev) if names and column is not None else later
-
-
-def _any_row(ev: Machine, rows: Value, node: tree.Node) -> Value:
-    def row(value: Value) -> Value:
-        value = value.forced(ev)
-        if isinstance(value, Outside) and value.maker == "pytest.param" and value.made:
-            given = value.made.args
-            return given[0] if len(given) == 1 else ev.sequence("tuple", given)
-        return value
-
-    values = [row(each) for each in rows.values] if isinstance(rows, Seq) else []
-    if all(isinstance(constant(ev, each), int) for each in values) and len(values) > 2:
-        return Opaque("number", given=True)
-    return ev.pick(values, node)

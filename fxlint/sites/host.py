@@ -91,6 +91,8 @@ class SiteFinder(Follower):
             return bool(value.backend.value) or not value.calls
         if isinstance(value, Func) and self.usage is None and self.leads_there(value):
             return True
+        if isinstance(value, Ext):
+            return value.name in COMPILERS
         return isinstance(value, (Compiler, Export, ExportedGraph)) or super().leads_on(value)
 
     def is_switch(self, test: tree.Expr) -> bool:
@@ -181,6 +183,9 @@ class SiteFinder(Follower):
         return super().setting(holder, name, value, node)
 
     def set_external(self, name: str, value: Value, node: tree.Node) -> None:
+        if name in COMPILERS and isinstance(value, Partial) and "backend" in value.keywords:
+            # Other sites are not checked with this backend, so a site of its own says so.
+            compiling.compile_model(self, Outside(), Call(node, [], value.keywords))
         self.dynamo.assign(name, value, node)
         self.changing(Outside(), [value], node)
 
@@ -221,8 +226,8 @@ class SiteFinder(Follower):
     def _model_method(self, model: Value, name: str) -> Value | None:
         if name == "compile":
             return Native(lambda call: compiling.compile_in_place(self, model, call))
-        if name in parts.LISTS and isinstance(model, Instance) and self.is_marked(self.statement):
-            return Native(lambda _: parts.listed(self.ev, model, name))
+        if name in parts.METHODS and isinstance(model, Instance) and self.is_marked(self.statement):
+            return Native(lambda call: parts.call(self.ev, model, name, call))
         return hosted.model_method(self, model, name)
 
     def decorate_external(self, name: str, value: Value, node: tree.Expr) -> Value | None:
@@ -312,7 +317,8 @@ class SiteFinder(Follower):
             return running.lower(ev, graph, call, 1 if last == "aot_module" else 2)
         if last == "lookup_backend":
             return backends.look_up(self, first)
-        if self.usage is None and (name in exports.ONNX or name in exports.PROGRAMS):
+        is_export = name in exports.ONNX or name in exports.PROGRAMS
+        if is_export and self.usage is None and not isinstance(ev.narrow(first), Graph):
             return ev.each(
                 ev.narrow(call.get(0, "model", call.keywords.get("mod")).forced(ev)),
                 lambda m: self._export(name, m, call),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fxlint.consumers.data import is_module
 from fxlint.consumers.outside import Outside
 from fxlint.consumers.search import contents
+from fxlint.evaluator.calls import Call
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.stand_ins import is_stand_in
 from fxlint.evaluator.values import Const, Value
@@ -15,21 +16,27 @@ from fxlint.evaluator.values import Const, Value
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
 
-LISTS = frozenset({"children", "named_children", "modules", "named_modules"})
+METHODS = frozenset({"apply", "children", "named_children", "modules", "named_modules"})
 
 
-def listed(ev: Machine, model: Instance, method: str) -> Value:
-    """What one of the LISTS gives, as far as the project's own classes go."""
+def call(ev: Machine, model: Instance, method: str, given: Call) -> Value:
+    if method != "apply":
+        listed = _listed(ev, model, method)
+        return ev.sequence("list", listed) if listed else Outside(parent=(model, f".{method}()"))
+    for module in _listed(ev, model, "modules"):
+        ev.call(given.get(0, "fn"), Call(given.node, [module]))
+    return model
+
+
+def _listed(ev: Machine, model: Instance, method: str) -> list[Value]:
+    """What a method such as `children` gives, as far as the project's own classes go."""
     found = [("", model)] if method.endswith("modules") else []
     for path, parent in found or [("", model)]:  # `found` grows as the loop goes down the tree
         for name, child in _children(ev, parent):
             if not any(_is_like(child, other) for _, other in found):
                 found.append((f"{path}.{name}".lstrip("."), child))
-    if not found:
-        return Outside(parent=(model, f".{method}()"))
     is_named = method.startswith("named_")
-    rows = [ev.sequence("tuple", [Const(n), each]) if is_named else each for n, each in found]
-    return ev.sequence("list", rows)
+    return [ev.sequence("tuple", [Const(n), each]) if is_named else each for n, each in found]
 
 
 def _children(ev: Machine, model: Instance) -> Iterator[tuple[str, Instance]]:

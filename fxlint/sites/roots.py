@@ -250,6 +250,8 @@ class Explorer:
         configures = host.dynamo.is_changed and not self.words.found_in(piece) <= self.words.heads
         if piece.name and (configures or _leads_on(host, result, instance)):
             self._add({piece.qualified_name})
+            if not piece.owner:
+                self._add({fixtures.name_of(piece)})
             if piece.owner and piece.kind == "function" and piece.name != "__init__":
                 self._add_choices(piece, host.chosen_by)
         elif piece.name and (piece.kind == "class" or self._is_helper(result)):
@@ -339,9 +341,10 @@ def _call_unentered(host: SiteFinder, piece: Piece, find: Callable[[], Value]) -
 
 
 def _call_other_methods(host: SiteFinder, value: Value) -> None:
-    if not isinstance(value, Instance) or not value.cls.defined or not host.matter([value]):
+    if not isinstance(value, Instance) or not value.cls.defined:
         return
-    holders = [f".{name}" for name, held in value.attrs.items() if host.matter([held])]
+    state = value.cls.members | value.attrs
+    holders = [f".{name}" for name, held in state.items() if held and host.matter([held])]
     for piece in value.cls.defined.piece.members:
         is_method = piece.kind == "function" and not piece.name.startswith("__")
         if is_method and any(name in piece.code for name in holders):
@@ -377,7 +380,7 @@ def _leads_on(host: SiteFinder, result: Value, instance: Instance | None) -> boo
                 return True
             continue
         is_known = each.function or (original and is_weighted_layer(host.ev, original))
-        if original and is_open(original) and not is_known:
+        if original and (is_open(original) or host.chosen_by) and not is_known:
             return True
         given = [value for call in each.calls for value in call.values]
         if is_known and (backend.open or (backend.value and (not each.calls or is_open(*given)))):

@@ -38,6 +38,7 @@ def run_top_level(host: SiteFinder, module: Module, pieces: Iterable[Piece]) -> 
     ev = host.ev
     saved = ev.frame, ev.pc, ev.active, ev.rounds, ev.catching, host.statement
     ev.active, ev.rounds, ev.catching = [], [], 0
+    host.modules.add(module)
     for piece in pieces:
         ev.frame, ev.pc = Frame(module, is_module=True), ALWAYS
         host.unit(partial(_run_piece, host, module, piece), tree.Node(piece, 0, 0))

@@ -11,18 +11,23 @@ from fxlint.evaluator.calls import Call
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import ALWAYS
 from fxlint.evaluator.instances import Instance
+from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.scopes import Frame, once
 from fxlint.evaluator.stand_ins import is_stand_in
-from fxlint.evaluator.values import NONE, Const, Opaque, Value
-from fxlint.sites import fixtures
+from fxlint.evaluator.values import ABSENT, NONE, Const, Opaque, Value
+from fxlint.names.resolve import Defined
+from fxlint.sites import fixtures, rows
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
+    from fxlint.evaluator.machine import Machine
     from fxlint.names.modules import Module
     from fxlint.sites.host import SiteFinder
 
 # With an attribute's name, these are facts of an open instance: what this run has done to it.
 _STORED, _READ = "stored", "read"
+
+_Store = tuple[tree.Assign, int | None, str | None]  # with the position and the key
 
 
 class _Assignment(NamedTuple):
@@ -30,6 +35,7 @@ class _Assignment(NamedTuple):
     method: tree.Function
     given: tree.Expr
     position: int | None  # in what is given, if that is unpacked
+    key: str | None  # of the entry that is set, if the attribute is a dict
 
 
 def parameter(host: SiteFinder, param: tree.Parameter, module: Module) -> Value:
@@ -38,16 +44,23 @@ def parameter(host: SiteFinder, param: tree.Parameter, module: Module) -> Value:
     found = Outside(name=param.name, node=param, open=True)
 
     def suggested() -> Value:
-        if param.annotation and tree.dotted(param.annotation):
-            cls = fixtures.evaluated(ev, module, param.annotation)
-            if isinstance(cls, Class) and not is_stand_in(cls.node):
-                return open_instance(cls, param)
-        default = fixtures.evaluated(ev, module, param.default) if param.default else found
+        if isinstance(cls := _annotated(ev, param), Class) and not is_stand_in(cls.node):
+            return open_instance(cls, param)
+        default = rows.evaluated(ev, param.default) if param.default else found
         is_choice = not isinstance(default, Const) or isinstance(default.value, str)
         return default if is_choice and default.type_name in ("str", "function", "type") else found
 
     found.work = suggested
     return fixtures.argument(host, param, module) or found
+
+
+def _annotated(ev: Machine, param: tree.Parameter) -> Value | None:
+    """What an annotation names, in quotes or not."""
+    node = param.annotation
+    if isinstance(node, tree.Constant) and isinstance(node.value, str):
+        found = ev.resolver.dotted(ev.resolver.loader.of(node.piece), node.value.split("."))
+        return ev.from_symbol(found) if isinstance(found, Defined) else None
+    return rows.evaluated(ev, node) if node and tree.dotted(node) else None
 
 
 def open_instance(cls: Class, node: tree.Node) -> Instance:
@@ -58,7 +71,8 @@ def open_instance(cls: Class, node: tree.Node) -> Instance:
 
 def attribute(host: SiteFinder, instance: Instance, name: str) -> Value | None:
     """What a method other than the constructor assigns to an attribute."""
-    values = (_value(host, instance, each) for each in _assignments(host, instance, name))
+    whole = (each for each in _assignments(host, instance, name) if each.key is None)
+    values = (_value(host, instance, each) for each in whole)
     return next((each for each in values if not isinstance(each, (Const, Opaque))), None)
 
 
@@ -79,30 +93,43 @@ def is_switch(host: SiteFinder, test: tree.Expr) -> bool:
 
 
 def reassigned(host: SiteFinder, instance: Instance, name: str, first: Value) -> Value:
-    """An attribute that starts as a constant, after any methods that unseen code may have called.
+    """A constant or a dict that an attribute starts as, after unseen code has called any methods.
 
     Many a class sets `self.model = None`, loads the model in one method and compiles it in another.
     """
-    if not isinstance(first, Const) or not _is_in_use(instance, host):
+    if not isinstance(first, (Const, Map)) or not _is_in_use(instance, host):
         return first
     if (_STORED, name) in instance.facts or (_READ, name) in instance.facts:
         return first
     instance.facts[_READ, name] = True
+    if isinstance(first, Const):
+        if (after := _any_assigned(host, instance, name, None, first)) is not first:
+            instance.attrs[name] = after
+        return after
+    for key in dict.fromkeys(each.key for each in _assignments(host, instance, name) if each.key):
+        before = first.items.get(key, ABSENT)
+        after = _any_assigned(host, instance, name, key, before)
+        if after is not before:
+            is_new = before is ABSENT
+            first.items[key] = host.ev.pick([ABSENT, after], host.statement) if is_new else after
+    return first
+
+
+def _any_assigned(
+    host: SiteFinder, instance: Instance, name: str, key: str | None, first: Value
+) -> Value:
     others = [
         each
         for each in _assignments(host, instance, name)
-        if each.method.name.id != "__init__" and each.method not in host.entered
-        if not (isinstance(each.given, tree.Constant) and each.given.value == first.value)
+        if each.key == key and each.method.name.id != "__init__" and each.method not in host.entered
+        if not (isinstance(each.given, tree.Constant) and each.given.value == first.key(host.ev))
     ]
-    if not others:
-        return first
 
     def any_of_them() -> Value:
         values = [_value(host, instance, each) for each in others]
-        return host.ev.pick([first, *values], others[0].given)
+        return host.ev.pick(values if first is ABSENT else [first, *values], others[0].given)
 
-    instance.attrs[name] = Outside(name=name, open=True, work=any_of_them)
-    return instance.attrs[name]
+    return Outside(name=name, open=True, work=any_of_them) if others else first
 
 
 def _is_in_use(value: Value, host: SiteFinder) -> TypeGuard[Instance]:
@@ -116,28 +143,37 @@ def _assignments(host: SiteFinder, instance: Instance, name: str) -> Iterator[_A
     for cls in (each for each in instance.cls.order if isinstance(each, Class)):
         for piece in cls.defined.piece.members if cls.defined else ():
             if piece.kind == "function" and name in piece.code and piece.function.params:
-                for node, position in once(_stores, piece.function).get(name, ()):
+                for node, position, key in once(_stores, piece.function).get(name, ()):
                     if node.value and not host.is_marked(node):
-                        yield _Assignment(cls, piece.function, node.value, position)
+                        yield _Assignment(cls, piece.function, node.value, position, key)
 
 
-def _stores(method: tree.Node) -> dict[str, list[tuple[tree.Assign, int | None]]]:
+def _stores(method: tree.Node) -> dict[str, list[_Store]]:
     """A method's assignments to each attribute of `self`."""
     assert isinstance(method, tree.Function)
-    found: dict[str, list[tuple[tree.Assign, int | None]]] = {}
+    found: dict[str, list[_Store]] = {}
     for node in (each for each in tree.walk(*method.body) if isinstance(each, tree.Assign)):
         for target in node.targets:
             items = target.items if isinstance(target, tree.Display) else []
             before_star = takewhile(lambda item: not isinstance(item, tree.Starred), items)
             for position, each in [(None, target), *enumerate(before_star)]:
-                names = tree.dotted(each) or []
+                holder, key = _entry(each)
+                names = tree.dotted(holder) or []
                 if names[:-1] == [method.params[0].name]:
-                    found.setdefault(names[-1], []).append((node, position))
+                    found.setdefault(names[-1], []).append((node, position, key))
     return found
 
 
+def _entry(target: tree.Expr) -> tuple[tree.Expr, str | None]:
+    """The two parts of `table["key"]`; any other target has no key."""
+    match target:
+        case tree.Subscript(value=table, index=tree.Constant(value=str(key))):
+            return table, key
+    return target, None
+
+
 def _value(host: SiteFinder, instance: Instance, assignment: _Assignment) -> Value:
-    ev, outer, (cls, method, given, position) = host.ev, host.ev.frame, assignment
+    ev, outer, (cls, method, given, position, _) = host.ev, host.ev.frame, assignment
     variables: dict[str, Value] = {method.params[0].name: instance}
     ev.frame = Frame(cls.module, Frame(cls.module, finished=method, variables=variables))
     value = ev.evaluate(given).forced(ev)

@@ -162,10 +162,9 @@ class Words:
             found = self.resolver.attribute(found, name) if not isinstance(found, Defined) else None
         if isinstance(found, Defined):
             return (found.module.path, found.name) in self._homes
-        if found is None and not rest:  # a test is given the fixtures of a conftest.py by name
-            homes = (path for path, name in self._homes if name == head)
-            folders = (p.removesuffix(_CONFTEST) for p in homes if p.endswith(_CONFTEST))
-            return any(map(outline.source.path.startswith, folders))
+        if found is None and not rest:  # a test asks by name for its file's or a conftest's fixture
+            homes = (path.removesuffix(_CONFTEST) for path, name in self._homes if name == head)
+            return any(map(outline.source.path.startswith, homes))
         return isinstance(found, External) and found.name.startswith(
             ("torch.compile", "torch._dynamo")
         )
