@@ -14,8 +14,8 @@ from fxlint.evaluator.functions import Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.sequences import Seq
-from fxlint.evaluator.values import NONE, Const, NotConcrete, Value
-from fxlint.sites import backends, compiling, describe
+from fxlint.evaluator.values import NONE, Const, Value
+from fxlint.sites import backends, compiling, describe, sharing
 from fxlint.sites.compiled import Capture, Compiled
 
 if TYPE_CHECKING:
@@ -74,43 +74,18 @@ def capture(
     ev, backend = host.ev, compiled.backend.value
     if backend is None:
         return
-    options: dict[str, Value] = {
-        name: compiled.settings[name].forced(ev)
-        for name in ("options", "mode")
-        if name in compiled.settings
-    }
-    if not isinstance(options.get("options", Map({})), Map):
-        options["options"] = Outside(open=True)
-    key = _sharing_key(host, compiled, options)
+    options = sharing.options_of(ev, compiled)
+    key = None if presumed else sharing.key(host, backend, options)
     usage = host.usages.get(key) if key else None
     if usage is None:
         usage = running.new_usage(ev)
         usage.presumed = presumed
-        running.run_backend(
-            ev, backend, usage, compiled.node, options if compiled.original else None
-        )
-        if key and not usage.kept:
+        running.run_backend(ev, backend, usage, compiled.node, options)
+        if key and sharing.stands_for_others(usage):
             host.usages[key] = usage
     host.dynamo.choices()
     compiled.captures.append(Capture(compiled, call, earlier, dict(host.dynamo.config), usage))
     host.note_news((compiled.node, compiled.function and compiled.function.node, bool(earlier)))
-
-
-def _sharing_key(host: SiteFinder, compiled: Compiled, options: dict[str, Value]) -> object:
-    """A backend that is a plain function does the same at every site with the same options."""
-    backend = compiled.backend.value
-    function = host.wrapped.get(backend, backend) if isinstance(backend, Func) else None
-    if not isinstance(function, Func) or function.closure or compiled.original is None:
-        return None
-    if function.module is host.home:  # its globals may be this very script's variables
-        return None
-    try:
-        plain = {
-            k: None if isinstance(v, Outside) else v.concrete(host.ev) for k, v in options.items()
-        }
-    except NotConcrete:
-        return None
-    return function.node, repr(plain)
 
 
 def worked_out(ev: Machine, call: Call) -> Call:
