@@ -226,7 +226,7 @@ class SiteFinder(Follower):
     def _model_method(self, model: Value, name: str) -> Value | None:
         if name == "compile":
             return Native(lambda call: compiling.compile_in_place(self, model, call))
-        if name in parts.METHODS and isinstance(model, Instance) and self.is_marked(self.statement):
+        if parts.has(model, name) and self.is_marked(self.statement):
             return Native(lambda call: parts.call(self.ev, model, name, call))
         return hosted.model_method(self, model, name)
 

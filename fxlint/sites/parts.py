@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from fxlint.consumers.data import is_module
 from fxlint.consumers.outside import Outside
@@ -16,7 +16,13 @@ from fxlint.evaluator.values import Const, Value
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
 
-METHODS = frozenset({"apply", "children", "named_children", "modules", "named_modules"})
+_LISTS = frozenset({"children", "named_children", "modules", "named_modules"})
+
+
+def has(model: Value, method: str) -> TypeGuard[Instance]:
+    """Many classes have an `apply`, so for that it must be known to be a module."""
+    is_apply = method == "apply" and is_module(model)
+    return isinstance(model, Instance) and (is_apply or method in _LISTS)
 
 
 def call(ev: Machine, model: Instance, method: str, given: Call) -> Value:
