@@ -70,6 +70,7 @@ class Following(Host):
         self._flags: dict[tree.Node, Condition] = {}
         self._news: set[Hashable] = set()
         self._put_off: dict[Hashable, Outside] = {}
+        self._too_costly: set[tree.Function] = set()  # a call of each ran out of its budget
 
     # What a subclass knows of the way to Dynamo
 
@@ -352,6 +353,8 @@ class Following(Host):
             return self._later(function, call)
         if not is_needed and self.spent > self._ceiling:
             return Outside() if self.usage else self._later(function, call)
+        if not is_needed and self.usage is None and function.node in self._too_costly:
+            return Outside()  # it would only be given up again, and the first time was noted
         running = (function, *map(id, call.values))
         if running in self._running and not is_stand_in(function.node):
             return Outside()  # it calls itself with the same arguments, which tells nothing new
@@ -373,7 +376,7 @@ class Following(Host):
         self.operation_depth += deeper
         self._running.append(running)
         try:
-            result = self.unit(lambda: self.run_function(function, call), call.node, call.values)
+            result = self.unit(lambda: self._try_function(function, call), call.node, call.values)
         finally:
             self.operation_depth -= deeper
             self._running.pop()
@@ -389,6 +392,14 @@ class Following(Host):
         above = [w for w, given in zip(wholes, call.values, strict=True) if w is not given]
         is_again = above and (function, *map(id, wholes)) in self._running
         return bool(is_again) and all(each.forced(self.ev) is each for each in above)
+
+    def _try_function(self, function: Func, call: Call) -> Value:
+        try:
+            return self.run_function(function, call)
+        except OverBudget:
+            if self.usage is None:  # a backend's run may be shared, and so must leave no trace
+                self._too_costly.add(function.node)
+            raise
 
     def run_function(self, function: Func, call: Call) -> Value:
         return functions.run(self.ev, functions.enter(self.ev, function, call))
@@ -415,6 +426,8 @@ class Following(Host):
             return True
         receiver = call.args[0] if function.owner and call.args else None
         if self.is_plain_call(function, call) or not isinstance(receiver, Instance):
+            return False
+        if function.node.name.id.startswith("assert"):  # a test's check sets nothing up
             return False
         is_for_effect = self._is_statement(call) or once(_returns_itself, function.node)
         return is_for_effect and not data.is_module(receiver)

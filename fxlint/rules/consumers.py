@@ -100,8 +100,10 @@ class Surveyor:
         explorer = self._explorer(module, leads)
         judge = _Judge(self.predictor, self.releases, published)
         with deep_recursion():
-            for host in explorer.published() if published else explorer.runs():
+            for host in explorer.published() if published else ():
                 judge.add(host)
+            for part in () if published else explorer.runs(self._judged):
+                judge.merge(part)
             candidates = tuple(evidence.candidates(self.predictor.resolver, module))
         code = module.outline.code
         uses_dynamo = published or bool(judge.sites) or "dynamo" in code or "torch.compile" in code
@@ -127,6 +129,11 @@ class Surveyor:
         findings = (replace(each, notes=(*each.notes, _PRESUMED)) for each in kept)
         return replace(survey, sites=(), findings=tuple(findings), tentative=())
 
+    def _judged(self, host: SiteFinder) -> _Judge:
+        judge = _Judge(self.predictor, self.releases, False)
+        judge.add(host)
+        return judge
+
     def _names_any(self, module: Module, new: frozenset[str], leads: frozenset[str]) -> bool:
         """The search that chose the file also finds comments, and other things of the same name."""
         words = searched(new)
@@ -148,6 +155,17 @@ class _Judge:
         self.called: set[str] = set()
         self.modules: set[Module] = set()
         self.keeps_weights = self.runs_backend = False
+
+    def merge(self, other: _Judge) -> None:
+        self.sites += other.sites
+        self.findings += other.findings
+        self.tentative += other.tentative
+        self.uses |= other.uses
+        self.helpers |= other.helpers
+        self.called |= other.called
+        self.modules |= other.modules
+        self.keeps_weights |= other.keeps_weights
+        self.runs_backend |= other.runs_backend
 
     def survey(self, home: Module) -> Survey:
         loader = self.predictor.resolver.loader

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from fxlint.consumers.data import is_weighted_layer
 from fxlint.consumers.graphs import Graph
@@ -45,6 +45,7 @@ from fxlint.sites.words import ON_IMPORT, Words, lead_to, method_of, name_of, se
 from fxlint.syntax import tree
 from fxlint.syntax.outline import Piece, flatten
 
+T = TypeVar("T")
 _NEVER_IMPORTED = re.compile(r"test_|Test[A-Z]|main$")
 
 
@@ -63,26 +64,37 @@ class Explorer:
         self.leads: set[str] = set()  # those that other files are searched for
         self.words = Words(resolver, leads)
 
-    def runs(self) -> list[SiteFinder]:
-        """Each root is run again whenever it turns out to name a further lead."""
+    def runs(self, judge: Callable[[SiteFinder], T]) -> list[T]:
+        """Each root is run again whenever it turns out to name a further lead.
+
+        A run may hold hundreds of megabytes, so it is judged at once, and only that is kept.
+        """
+        reached: dict[Piece | None, set[tree.Node]] = {}
+
+        def judged(root: Piece | None, start: Callable[[SiteFinder], None]) -> T:
+            host = self._run(start)
+            reached[root] = set(host.reached_sites)
+            return judge(host)
+
         self._add_aliases()
-        done: dict[Piece | None, tuple[frozenset[str], SiteFinder]] = {}
+        done: dict[Piece | None, tuple[frozenset[str], T]] = {}
         before = None
         while before is not self.words:
             before = self.words
             for piece, named in list(self._roots()):
                 if piece not in done or done[piece][0] != named:
-                    done[piece] = named, self._run(partial(self._definition, piece))
+                    done[piece] = named, judged(piece, partial(self._definition, piece))
             # The top level comes last, when it is known which of the file's functions matter.
             named = self._named_at_top_level() if before is self.words else frozenset()
             if named and (None not in done or not named <= done[None][0]):
-                host = self._run(self._script)
-                done[None] = self._named_at_top_level(), host
-        hosts = [host for _, host in done.values()]
-        inherited = choosers.subclasses(self.module, self.words)
-        hosts += [self._run(partial(self._inherited, *each)) for each in inherited]
-        left = unreached.find(self.module, self.words, hosts)
-        return hosts + [self._run(partial(unreached.run, node)) for node in left]
+                result = judged(None, self._script)
+                done[None] = self._named_at_top_level(), result
+        results, sites = [result for _, result in done.values()], set().union(*reached.values())
+        for each in list(choosers.subclasses(self.module, self.words)):
+            sites |= (host := self._run(partial(self._inherited, *each))).reached_sites
+            results.append(judge(host))
+        left = unreached.find(self.module, self.words, sites)
+        return results + [judge(self._run(partial(unreached.run, node))) for node in left]
 
     def starts(self) -> object:
         """What `runs` would start from: the code that is marked, and by which words."""

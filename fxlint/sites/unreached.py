@@ -22,14 +22,9 @@ if TYPE_CHECKING:
     from fxlint.syntax.outline import Piece
 
 
-def find(module: Module, words: Words, hosts: list[SiteFinder]) -> Iterator[tree.Node]:
-    """Each such call, or the definition that it decorates."""
-    reached = {
-        _place(node)
-        for host in hosts
-        for node in host.reached_sites
-        if node.piece.outline is module.outline
-    }
+def find(module: Module, words: Words, sites: set[tree.Node]) -> Iterator[tree.Node]:
+    """Each compile site other than `sites`: the call, or the definition that it decorates."""
+    reached = {_place(node) for node in sites if node.piece.outline is module.outline}
     for piece in module.outline.walk():
         end = piece.body_start if piece.kind == "class" else piece.end
         named = words.between(piece.outline, piece.start, end)

@@ -57,6 +57,6 @@ def test_a_file_is_run_again_only_for_a_helper_that_it_names(project, monkeypatc
     helper = "import torch\ndef speed_up(f, to='eager'):\n    return torch.compile(f, backend=to)\n"
     project.write({"model.py": MODEL, "helper.py": helper, "run.py": f"{RUNNER}\n{mention}\n"})
     ran, real = [], Explorer.runs
-    monkeypatch.setattr(Explorer, "runs", lambda self: ran.append(self.module.name) or real(self))
+    monkeypatch.setattr(Explorer, "runs", lambda e, j: ran.append(e.module.name) or real(e, j))
     assert "warning[FXL001]" in project.run("--jobs", "1").out
     assert ran.count("run") == runs

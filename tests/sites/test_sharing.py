@@ -1,9 +1,11 @@
-"""A backend is run once for all the sites that it cannot tell apart."""
+"""Work is done once for all the sites that need it, and is let go when it is done with."""
 
 import pytest
 
 import fxlint
-from fxlint.consumers import running
+from fxlint.consumers import limits, running
+from fxlint.consumers.following import Following
+from fxlint.sites.roots import Explorer
 
 ENGINE = """
 import torch
@@ -67,3 +69,38 @@ def test_a_run_that_calls_the_graph_on_the_options_is_not_shared(check):
     found, runs = check("{'save': False, 'check': (y, x)}", "{'save': False, 'check': (x, y)}")
     assert "FXL101" in {code for code, _ in found}
     assert runs.count("engine") == 2
+
+
+def test_a_files_runs_do_not_hold_their_conditions_all_at_once(tmp_path, monkeypatch):
+    tests = "".join(f"def test_{n}():\n    torch.compile(f, backend='eager')\n" for n in range(5))
+    (tmp_path / "test_many.py").write_text(f"import torch\ndef f(x): return x\n{tests}")
+    hosts, held, real = [], [], Explorer._run
+
+    def run(explorer, start):
+        held.append(sum(bool(vars(each.ev.conditions)) for each in hosts))
+        hosts.append(real(explorer, start))
+        return hosts[-1]
+
+    monkeypatch.setattr(Explorer, "_run", run)
+    fxlint.check([tmp_path], torch="2.13")
+    assert held == [0] * 5
+
+
+def test_a_helper_that_is_too_costly_is_tried_once_and_hides_no_site(tmp_path, monkeypatch):
+    spin = "".join(f"        self.n = self.n + {n}\n" for n in range(300))
+    calls = "        self.record()\n" * 5
+    (tmp_path / "run.py").write_text(
+        "import torch\n"
+        "def save(gm, inputs):\n    gm.to_folder('engine')\n    return gm\n"
+        "def shift(x, y):\n    return x - y.sin()\n"
+        f"class Job:\n    n = 0\n    def record(self):\n{spin}"
+        f"    def run(self):\n{calls}        torch.compile(shift, backend=save)\n"
+    )
+    ran, real = [], Following.run_function
+    monkeypatch.setattr(limits, "UNIT_STEPS", 200)
+    monkeypatch.setattr(
+        Following, "run_function", lambda h, f, c: ran.append(f.node.name.id) or real(h, f, c)
+    )
+    found = fxlint.check([tmp_path], torch="2.13").findings
+    assert {each.code for each in found} == {"FXL001", "FXL902"}
+    assert ran.count("record") == 1
