@@ -156,7 +156,12 @@ class Following(Host):
             return False
         # Any other item may be a function or a backend that a later round compiles.
         rest = contents(item.value for item in items)
-        return all(isinstance(each, (Const, Seq)) or type(each) is Opaque for each in rest)
+        return all(map(self._is_plain_data, rest))
+
+    def _is_plain_data(self, value: Value) -> bool:
+        if isinstance(value, Ext):  # as a dtype or a memory format
+            return value.name.rpartition(".")[0] == "torch" and not self.leads_on(value)
+        return isinstance(value, (Const, Seq)) or type(value) is Opaque
 
     def tries_each(self, entries: Sequence[Value]) -> bool:
         return self.usage is None or self.matter(entries)
@@ -304,7 +309,7 @@ class Following(Host):
                 if not data.is_module(whole):
                     ev.call_method(whole, step[1:], call.args, call.node)
 
-            holder.effects.append(effect)
+            holder.put_off(ev, effect)
         return self._later(callee, call)
 
     def _is_statement(self, call: Call) -> bool:

@@ -17,6 +17,7 @@ from fxlint.consumers.sizes import Catcher
 from fxlint.consumers.usage import INPUTS, Origin, Usage
 from fxlint.evaluator import library, stand_ins, statements
 from fxlint.evaluator.calls import Call, Native, Spread
+from fxlint.evaluator.choices import Choice
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import NEVER, UNLIKELY, Condition
 from fxlint.evaluator.functions import Func
@@ -179,6 +180,14 @@ class Follower(Lists):
         return value.copy() if isinstance(value, Input) else value
 
     # Unknowns
+
+    def tested(self, choice: Choice) -> Value:
+        """Several unknowns are as good as one. In a row of options, their cases would multiply."""
+        unknown = [v for _, v in choice.options if type(v) is Outside and v.value is None]
+        if self.usage or len(unknown) < 2:
+            return choice
+        either = unknown[0].facts.setdefault(("or", *unknown[1:]), Outside())
+        return self.ev.join([(c, either if v in unknown else v) for c, v in choice.options])
 
     def choosable(self, values: list[Value]) -> list[Value]:
         """An input that is chosen in a way which we cannot follow is trusted to be no size."""

@@ -63,8 +63,8 @@ class Outside(Opaque):
     when: Condition = ALWAYS
     value: Value | None = None  # and its result
     is_global: bool = False
-    # What was done to it in the meantime, to be done to the result.
-    effects: list[Callable[[Value], object]] = field(default_factory=list)
+    # What was done to it in the meantime, and on which paths, to be done to the result.
+    effects: list[tuple[Condition, Callable[[Value], object]]] = field(default_factory=list)
     stores: dict[str, Value] = field(default_factory=dict)
 
     is_put_off = True
@@ -79,7 +79,7 @@ class Outside(Opaque):
                     marks(each).extend(marks(self))
                     if isinstance(each, Outside) and not self.is_global:
                         each.name = each.name or self.name
-                follower(ev).work_out(lambda: self._catch_up(found), self)
+                follower(ev).work_out(lambda: self._catch_up(ev, found), self)
         return self if self.value is None else ev.narrow(self.value.forced(ev))
 
     def _without_itself(self, ev: Machine, found: Value) -> Value:
@@ -90,16 +90,20 @@ class Outside(Opaque):
         unknown = replace(self, facts={}, effects=[], stores={})
         return ev.join([(where, unknown if each is self else each) for where, each in options])
 
-    def _catch_up(self, found: Value) -> Value:
-        for effect in self.effects:
-            effect(found)
+    def put_off(self, ev: Machine, effect: Callable[[Value], object]) -> None:
+        self.effects.append((ev.pc, effect))
+
+    def _catch_up(self, ev: Machine, found: Value) -> Value:
+        for where, effect in self.effects:
+            for whole in ev.visit([(where, found)]):
+                effect(ev.narrow(whole))
         return found
 
     def derive(self, ev: Machine, step: str, node: Node, work: Callable[[Value], Value]) -> Value:
         """The part at a step, whose own work waits for this value's."""
         if step not in self.facts:
             part = self.facts[step] = self.new_part(step)
-            part.node, part.when = node, ev.pc
+            part.node, part.when = node, self.when  # other paths share the part
             if self.work:
 
                 def later() -> Value:
@@ -129,8 +133,10 @@ class Outside(Opaque):
         if self._is_changed_at_once(ev, [value]) and (whole := self.forced(ev)) is not self:
             ev.set_attribute(whole, name, value, node)
             return
+        if ev.conditions.without(self.when, ev.pc):  # other paths keep the old value
+            self.derive(ev, f".{name}", node, lambda whole: ev.attribute(whole, name, node))
         self.stores[name] = value
-        self.effects.append(lambda whole: ev.set_attribute(whole, name, value, node))
+        self.put_off(ev, lambda whole: ev.set_attribute(whole, name, value, node))
         Opaque.set_attribute(self, ev, name, value, node)
 
     def _item(self, ev: Machine, index: Value, node: Node) -> Value:
@@ -143,7 +149,7 @@ class Outside(Opaque):
             ev.set_item(whole, index, value, node)
             return
         ev.changed(self, [value, index], node)
-        self.effects.append(lambda whole: ev.set_item(whole, index, value, node))
+        self.put_off(ev, lambda whole: ev.set_item(whole, index, value, node))
 
     def iterate(self, ev: Machine, node: Node) -> Stream:
         known = self.forced(ev) if self.value or (follower(ev).usage and self.is_global) else self

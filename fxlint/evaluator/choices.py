@@ -111,7 +111,7 @@ class Choice(Value):
         return result
 
     def truth(self, ev: Machine, node: Node) -> Condition:
-        return ev.where(self, lambda option: option.truth(ev, node))
+        return ev.where(ev.host.tested(self), lambda option: option.truth(ev, node))
 
     def is_none(self, ev: Machine, node: Node) -> Condition:
         return ev.where(self, lambda option: option.is_none(ev, node))

@@ -13,6 +13,7 @@ from fxlint.evaluator.streams import Stream
 from fxlint.evaluator.values import Const, Ext, Item, Opaque, Source, Value
 
 if TYPE_CHECKING:
+    from fxlint.evaluator.choices import Choice
     from fxlint.evaluator.functions import Func, Targets
     from fxlint.evaluator.machine import Machine
     from fxlint.evaluator.scopes import Frame
@@ -56,6 +57,10 @@ class Host:
     def may_fail(self, node: tree.Node) -> None:
         """An operation may raise, and something could catch that."""
         self.doubt("whether this raises is not known", node)
+
+    def tested(self, choice: Choice) -> Value:
+        """What to take the truth of, in place of a value that may be several things."""
+        return choice
 
     def choosable(self, values: list[Value]) -> list[Value]:
         """Those to try, where it is not known which of some values is taken."""

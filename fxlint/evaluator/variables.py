@@ -18,6 +18,7 @@ from fxlint.evaluator.classes import Class, inherit
 from fxlint.evaluator.conditions import ALWAYS, UNLIKELY, Condition
 from fxlint.evaluator.functions import Func, decorate
 from fxlint.evaluator.scopes import Frame, bound_by, once, own_names
+from fxlint.evaluator.temporaries import temporaries
 from fxlint.evaluator.values import ABSENT, NONE, Const, Ext, Opaque, Options, Source, Value
 from fxlint.names.modules import External, Module
 from fxlint.names.resolve import Defined, Symbol, is_undecided, live
@@ -97,6 +98,8 @@ def store(ev: Machine, name: str, value: Value, node: tree.Node) -> None:
     if kind or name in frame.cells:
         ev.changes.append(frame)
     old = frame.variables.get(name, ABSENT if ev.catching else None)
+    if type(old) is Choice and frame.function and not kind and name not in frame.cells:
+        old = None if name in once(temporaries, frame.function.node) else old
     frame.variables[name] = value if old is None else ev.update(old, value, frame.entered)
 
 

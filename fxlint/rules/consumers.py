@@ -37,7 +37,7 @@ from fxlint.sites.host import SiteFinder
 from fxlint.sites.roots import Explorer
 from fxlint.sites.setup import Setup
 from fxlint.sites.site import ANY_RUN, Candidate, CompileSite
-from fxlint.sites.words import SIGNATURES, Words, callable_from, searched
+from fxlint.sites.words import SIGNATURES, Words, callable_from
 from fxlint.syntax.limits import deep_recursion
 from fxlint.syntax.source import Source, Unreadable
 
@@ -135,10 +135,14 @@ class Surveyor:
         return judge
 
     def _names_any(self, module: Module, new: frozenset[str], leads: frozenset[str]) -> bool:
-        """The search that chose the file also finds comments, and other things of the same name."""
-        words = searched(new)
-        others = frozenset(each for each in leads if words.isdisjoint(searched([each])))
-        return self._explorer(module, leads).starts() != self._explorer(module, others).starts()
+        """The search that chose the file also finds comments, and other things of the same name.
+
+        An old lead of the same name would hide a new one, but an alias means nothing without it.
+        """
+        return any(
+            self._explorer(module, old | new).starts() != self._explorer(module, old).starts()
+            for old in (frozenset[str](), leads - new)
+        )
 
     def _explorer(self, module: Module, leads: frozenset[str]) -> Explorer:
         return Explorer(self.predictor.resolver, self.setup, module, leads, self.usages)

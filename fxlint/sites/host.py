@@ -31,6 +31,7 @@ from fxlint.sites import (
     hosted,
     parts,
     registries,
+    switches,
     unseen,
     workers,
 )
@@ -96,7 +97,8 @@ class SiteFinder(Follower):
         return isinstance(value, (Compiler, Export, ExportedGraph)) or super().leads_on(value)
 
     def is_switch(self, test: tree.Expr) -> bool:
-        return unseen.is_switch(self, test) or super().is_switch(test)
+        is_shared = super().is_switch(test) or switches.reads_shared_options(self.ev, test)
+        return is_shared or unseen.is_switch(self, test)
 
     def is_plain_call(self, function: Func, call: Call) -> bool:
         if any(each.function and each.function.node is function.node for each in self.compiled):
@@ -161,6 +163,8 @@ class SiteFinder(Follower):
 
     def takes_over(self, node: tree.Stmt) -> bool:
         function = self.ev.frame.function
+        if isinstance(node, tree.If) and function and function.node.piece is not self.root:
+            switches.work_out(self, node)
         return (function and fixtures.is_teardown(function.node, node)) or super().takes_over(node)
 
     def storing(self, name: str, value: Value, outer: bool, node: tree.Node) -> Value:
@@ -267,7 +271,7 @@ class SiteFinder(Follower):
             if model.parent and model.parent[1].startswith("."):
                 self._note_change(model.parent[0], f"{model.parent[1][1:]}.{path}", value)
             else:
-                model.effects.append(lambda whole: self._note_change(whole, path, value))
+                model.put_off(self.ev, lambda whole: self._note_change(whole, path, value))
         elif isinstance(model := model.forced(self.ev), Instance) and data.is_module(model):
             model.facts.setdefault("stores", {})[path] = value
 

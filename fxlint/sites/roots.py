@@ -260,7 +260,8 @@ class Explorer:
                 _call_through(host, function, call)
         # The callers of a function that configures Dynamo follow it, but are no leads in turn.
         configures = host.dynamo.is_changed and not self.words.found_in(piece) <= self.words.heads
-        if piece.name and (configures or _leads_on(host, result, instance)):
+        is_cut_short = any(each.node is call.node for each in host.gave_up)  # a caller may get on
+        if piece.name and (configures or is_cut_short or _leads_on(host, result, instance)):
             self._add({piece.qualified_name})
             if not piece.owner:
                 self._add({fixtures.name_of(piece)})

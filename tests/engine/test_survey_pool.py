@@ -60,3 +60,14 @@ def test_a_file_is_run_again_only_for_a_helper_that_it_names(project, monkeypatc
     monkeypatch.setattr(Explorer, "runs", lambda e, j: ran.append(e.module.name) or real(e, j))
     assert "warning[FXL001]" in project.run("--jobs", "1").out
     assert ran.count("run") == runs
+
+
+def test_a_file_is_not_run_again_for_another_helper_of_the_same_name(project, monkeypatch):
+    first = "import torch\ndef speed_up(f, to='eager'):\n    return torch.compile(f, backend=to)\n"
+    second = "import first\ndef speed_up(f, to='eager'):\n    return first.speed_up(f, to)\n"
+    users = {f"use_{n}.py": f"import {n}\n{n}.speed_up(print)\n" for n in ("first", "second")}
+    project.write({"first.py": first, "second.py": second} | users)
+    ran, real = [], Explorer.runs
+    monkeypatch.setattr(Explorer, "runs", lambda e, j: ran.append(e.module.name) or real(e, j))
+    project.run("--jobs", "1")
+    assert (ran.count("use_first"), ran.count("use_second")) == (1, 1)

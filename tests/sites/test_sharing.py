@@ -104,3 +104,38 @@ def test_a_helper_that_is_too_costly_is_tried_once_and_hides_no_site(tmp_path, m
     found = fxlint.check([tmp_path], torch="2.13").findings
     assert {each.code for each in found} == {"FXL001", "FXL902"}
     assert ran.count("record") == 1
+
+
+def test_a_helper_with_a_row_of_options_is_followed_to_its_site(tmp_path):
+    names = [f"option_{n}" for n in range(16)]
+    given = "".join(f"    if {n} is not None:\n        options.{n} = {n}\n" for n in names)
+    used = "".join(
+        f"    if options.{n}:\n        message = '{n}'\n        print(message)\n" for n in names
+    )
+    (tmp_path / "engine.py").write_text(
+        "import torch, presets\n"
+        "def save(gm, inputs):\n    gm.to_folder('engine')\n    return gm\n"
+        f"def tune(model, {', '.join(f'{n}=None' for n in names)}):\n"
+        f"    options = presets.load()\n{given}{used}"
+        "    return torch.compile(model, backend=save)\n"
+    )
+    (tmp_path / "run.py").write_text(
+        "from engine import tune\ndef shift(x, y):\n    return x - y.sin()\ntune(shift)\n"
+    )
+    assert [each.code for each in fxlint.check([tmp_path], torch="2.13").findings] == ["FXL001"]
+
+
+def test_a_helper_that_is_too_costly_by_itself_is_still_run_from_its_callers(tmp_path, monkeypatch):
+    spin = "".join(f"        n = n + {n}\n" for n in range(300))
+    (tmp_path / "engine.py").write_text(
+        "import torch\n"
+        "def save(gm, inputs):\n    gm.to_folder('engine')\n    return gm\n"
+        f"def tune(model, n=None):\n    if n:\n{spin}"
+        "    return torch.compile(model, backend=save)\n"
+    )
+    (tmp_path / "run.py").write_text(
+        "from engine import tune\ndef shift(x, y):\n    return x - y.sin()\ntune(shift)\n"
+    )
+    monkeypatch.setattr(limits, "UNIT_STEPS", 200)
+    found = fxlint.check([tmp_path], torch="2.13").findings
+    assert {(each.code, each.risk) for each in found} == {("FXL001", "medium"), ("FXL902", "low")}

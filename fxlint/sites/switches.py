@@ -1,0 +1,45 @@
+"""Tests that stand before a compile site: when they decide it, and when they may be changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from fxlint.consumers.outside import Outside
+from fxlint.consumers.search import reachable
+from fxlint.evaluator.choices import options_of
+from fxlint.evaluator.instances import Instance
+from fxlint.evaluator.mappings import Map
+from fxlint.evaluator.values import Value
+from fxlint.syntax import tree
+
+if TYPE_CHECKING:
+    from fxlint.evaluator.machine import Machine
+    from fxlint.sites.host import SiteFinder
+
+
+def work_out(host: SiteFinder, node: tree.If) -> None:
+    """Options that a helper makes of its arguments tell which of its callers reach the site."""
+    if host.usage or not host.is_marked(node):
+        return
+    for options in _holders(host.ev, node.test):
+        made = options.made if isinstance(options, Outside) and options.work else None
+        if made and made.node.piece is node.piece and made.values:
+            options.forced(host.ev)
+
+
+def reads_shared_options(ev: Machine, test: tree.Expr) -> bool:
+    """Whether a test reads an object that a global holds, and that any code may therefore set."""
+    known = (getattr(each, "value", None) or each for each in _holders(ev, test))
+    holders = {id(each) for each in known if isinstance(each, (Instance, Map))}
+    assigned = (value for module in ev.globals.values() for value in module.values())
+    shared = reachable([*ev.memo.values(), *assigned]) if holders else ()
+    return any(id(each) in holders for each in shared)
+
+
+def _holders(ev: Machine, test: tree.Expr) -> Iterator[Value]:
+    """What `options` may be, in each `options.name` and `options[key]`."""
+    for node in tree.walk(test):
+        whole = node.value if isinstance(node, (tree.Attribute, tree.Subscript)) else None
+        if isinstance(whole, tree.Name) and (value := ev.frame.variables.get(whole.id)):
+            yield from (each for _, each in options_of(ev.narrow(value)))
