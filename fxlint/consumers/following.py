@@ -10,7 +10,7 @@ from __future__ import annotations
 import builtins
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from fxlint.consumers import data, limits
 from fxlint.consumers.graphs import Body, Graph
@@ -44,6 +44,13 @@ _ALWAYS_FOLLOWED = frozenset({"__init__", "__post_init__", "__enter__", "__exit_
 _NO_CEILING = 1 << 60
 
 
+class PutOff(NamedTuple):
+    callee: Value
+    call: Call
+    result: Outside
+    changes: int  # how many the run had made by then
+
+
 class Following(Host):
     unshadowed = frozenset({"__call__", "forward"})
     second_example = False
@@ -66,6 +73,8 @@ class Following(Host):
         self.modules: set[Module] = set()  # those whose code has run
         self.wrapped: dict[Value, Func] = {}  # for what a decorator gave, the function under it
         self.gave_up: list[Unfollowed] = []  # outside any backend
+        self.calls_put_off: list[PutOff] = []  # likewise
+        self.at_once: set[tree.Node] = set()  # calls that an earlier run should not have put off
         self._running: list[tuple[object, ...]] = []
         self._flags: dict[tree.Node, Condition] = {}
         self._news: set[Hashable] = set()
@@ -299,7 +308,8 @@ class Following(Host):
         if not isinstance(callee, Outside) or (callee.work is None and callee.value is None):
             return callee.call(ev, call)
         is_needed = self.has_kept_graph and self.usage is None
-        if callee.value or is_needed or self._decorated(call) or self.matter(call.values):
+        is_needed = is_needed or bool(callee.value or self._decorated(call))
+        if is_needed or self.matter(call.values) or self._cannot_wait(call):
             known = callee.forced(ev)
             return callee.call(ev, call) if known is callee else ev.call(known, call)
         holder, step = callee.parent or (None, "")
@@ -311,6 +321,9 @@ class Following(Host):
 
             holder.put_off(ev, effect)
         return self._later(callee, call)
+
+    def _cannot_wait(self, call: Call) -> bool:
+        return self.usage is None and call.node in self.at_once
 
     def _is_statement(self, call: Call) -> bool:
         """Whether a call is made only for its effect."""
@@ -333,6 +346,8 @@ class Following(Host):
         result.maker = callee.imported if isinstance(callee, Outside) else ""
         if is_question:
             self._put_off[key] = result
+        elif self.usage is None:
+            self.calls_put_off.append(PutOff(callee, call, result, len(self.ev.changes)))
         return result
 
     def _resume(self, callee: Value, call: Call, chain: tuple[tree.Node, ...]) -> Value:
@@ -354,7 +369,7 @@ class Following(Host):
         if name.lstrip("_").startswith("from_") and isinstance(cls, Class) and data.is_module(cls):
             return self.loaded_model(cls, call.with_args(call.args[1:]))
         is_needed = self._is_needed(function, call)
-        if not is_needed and not self._is_useful(function, call):
+        if not (is_needed or self._cannot_wait(call) or self._is_useful(function, call)):
             return self._later(function, call)
         if not is_needed and self.spent > self._ceiling:
             return Outside() if self.usage else self._later(function, call)
@@ -380,8 +395,11 @@ class Following(Host):
         self.callers += [] if is_stand_in(call.node) else [call.node]
         self.operation_depth += deeper
         self._running.append(running)
+        # If a lead is too costly, that is said once, and not for each of its callers.
+        is_lead = self.usage is None and self.leads_there(function)
+        blamed = tree.Node(function.node.piece, 0, 0) if is_lead else call.node
         try:
-            result = self.unit(lambda: self._try_function(function, call), call.node, call.values)
+            result = self.unit(lambda: self._try_function(function, call), blamed, call.values)
         finally:
             self.operation_depth -= deeper
             self._running.pop()

@@ -22,3 +22,5 @@ OPTIONS = 4
 # The steps for working out a value that is needed, or for a constructor. Past this, its calls that
 # cannot touch a graph are put off in their turn, or in a backend are treated as unreadable.
 SIDE_STEPS = 1_500
+# How often a run is made again, each time with more of the calls that decide a site followed.
+RERUNS = 6

@@ -209,7 +209,8 @@ class _Judge:
         self.called.update(_place(p) for p in entered if _place(p) in leads or host.is_marked(p))
         # What was given up outside any backend may have hidden a site, or a call of a graph.
         is_idle = host.compiled and all(each.backend.value is None for each in host.compiled)
-        for node, cause in () if is_idle else host.gave_up[:1]:
+        is_doubted = host.at_once or host.missed  # or it may have changed a backend
+        for node, cause in () if is_idle and not is_doubted else host.gave_up[:1]:
             is_reported = cause.endswith(UNPARSED) and node.piece.outline is host.home.outline
             if not is_reported:
                 self.findings.append(not_fully_checked.finding(node.span, cause))

@@ -19,7 +19,7 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.names.resolve import Defined
-from fxlint.sites import backends, choosers
+from fxlint.sites import backends, choosers, plumbing
 from fxlint.sites.compiled import Backend, Compiled, finder
 from fxlint.sites.dynamo import written_argument
 from fxlint.syntax import tree
@@ -53,7 +53,7 @@ class Compiler(Value):
 
 
 def enter(host: SiteFinder, name: str, call: Call) -> Value:
-    node, settings = call.node, _with_all_keywords(host.ev, call)
+    node, settings = call.node, _with_all_keywords(host, call)
     host.reached_sites.add(node)
     if name in _EXPLAINERS:
         explain = Native(lambda given: _explain(host, call.get(0), given, node))
@@ -121,6 +121,8 @@ def compile_model(
     host.callers_choose |= is_given
     host.chosen_by |= choosers.attributes(settings.node, sources)
     chosen = backends.choose(host, given, written)
+    if given:
+        plumbing.note(host, settings.node, written, given)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
     is_harmless = all(b.exposure in ("builtin", "safe") and not b.value for _, b in chosen)
     if is_settled and is_harmless:
@@ -130,6 +132,7 @@ def compile_model(
     if is_custom and (argument := written_argument(settings.node, 0, "model")):
         model_sources = choosers.sources_of(settings.node, argument)
         host.chosen_by |= choosers.attributes(settings.node, model_sources)
+        plumbing.note(host, settings.node, argument, model)
     found = []
     for each in ev.visit(options_of(ev.narrow(model.forced(ev)))):
         for where, backend in chosen if each is not NONE else ():
@@ -138,19 +141,20 @@ def compile_model(
     return ev.join(found) if found else model
 
 
-def _with_all_keywords(ev: Machine, call: Call) -> Call:
+def _with_all_keywords(host: SiteFinder, call: Call) -> Call:
     """The options of a call. A `**options` whose value was put off is worked out now."""
-    settings = call.with_args([], dict(call.keywords))
-    if not (call.more_keywords and isinstance(call.node, tree.Call)):
+    ev, settings = host.ev, call.with_args([], dict(call.keywords))
+    keywords = call.node.keywords if isinstance(call.node, tree.Call) else []
+    spread = [each.value for each in keywords if not each.name]
+    for each in filter(tree.dotted, spread):
+        plumbing.note(host, call.node, each, ev.evaluate(each))
+    if not (call.more_keywords and spread):
         return settings
-    spread = [each.value for each in call.node.keywords if not each.name]
     tables = [ev.narrow(ev.evaluate(each).forced(ev)) for each in spread]
     for table in tables:
         if isinstance(table, Map):
             settings.keywords = {str(k): v for k, v in table.items.items()} | settings.keywords
-    settings.more_keywords = not tables or not all(
-        isinstance(t, Map) and not t.open for t in tables
-    )
+    settings.more_keywords = not all(isinstance(t, Map) and not t.open for t in tables)
     return settings
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
+from fxlint.consumers import limits
 from fxlint.consumers.data import is_weighted_layer
 from fxlint.consumers.graphs import Graph
 from fxlint.consumers.outside import is_open
@@ -31,6 +32,7 @@ from fxlint.sites import (
     evidence,
     fixtures,
     hosted,
+    plumbing,
     top_level,
     unreached,
     unseen,
@@ -161,13 +163,24 @@ class Explorer:
         return keepers.union(*(words.between(outline, *each) for each in ends))
 
     def _run(self, start: Callable[[SiteFinder], None]) -> SiteFinder:
+        host = self._run_once(start, set())
+        for _ in range(limits.RERUNS):
+            if host.missed:
+                host.ev.conditions.release()
+                host = self._run_once(start, host.at_once.union(host.missed))
+        for node in host.missed[:1]:
+            host.give_up((), node, "this may decide what is compiled, through too many other calls")
+        return host
+
+    def _run_once(self, start: Callable[[SiteFinder], None], at_once: set[tree.Node]) -> SiteFinder:
         host = SiteFinder(self.resolver, self.module, self.words, self.setup, self.usages)
+        host.at_once = at_once
 
         def run(stage: Callable[[SiteFinder], None]) -> Value:
             stage(host)
             return NONE
 
-        for stage in (start, _finish):
+        for stage in (start, _finish, plumbing.find_missed):
             host.ev.pc, host.ev.frame = ALWAYS, Frame(self.module)
             host.unit(partial(run, stage), host.statement)
         return host
@@ -260,7 +273,8 @@ class Explorer:
                 _call_through(host, function, call)
         # The callers of a function that configures Dynamo follow it, but are no leads in turn.
         configures = host.dynamo.is_changed and not self.words.found_in(piece) <= self.words.heads
-        is_cut_short = any(each.node is call.node for each in host.gave_up)  # a caller may get on
+        # With its callers' arguments, one that was given up may have fewer branches.
+        is_cut_short = any(n.piece is piece and not n.end for n, _ in host.gave_up)
         if piece.name and (configures or is_cut_short or _leads_on(host, result, instance)):
             self._add({piece.qualified_name})
             if not piece.owner:
