@@ -62,7 +62,7 @@ class Following(Host):
     _ceiling = _NO_CEILING  # past so many steps, only the calls that are needed are followed
     operation_depth = 0
     _insisted: tree.Node | None = None  # a call that is to be followed in any case
-    _chain: tuple[tree.Node, ...] = ()  # the put-off calls of which each led to the next, and here
+    chain: tuple[tree.Node, ...] = ()  # the put-off calls of which each led to the next, and here
     _is_eager = False
     _is_idle = False  # the last round of a loop showed nothing new
 
@@ -267,11 +267,12 @@ class Following(Host):
         ev.past += put_off.is_global
         ceiling = self._ceiling
         self._ceiling = min(ceiling if self.usage else _NO_CEILING, self.spent + limits.SIDE_STEPS)
+        chain, self.chain = self.chain, put_off.chain or self.chain
         try:
             return self.unit(lambda: work().forced(ev), put_off.node or self.statement)
         finally:
             ev.pc, ev.catching, ev.rounds, ev.past, self.statement = saved
-            self._ceiling = ceiling
+            self._ceiling, self.chain = ceiling, chain
 
     # Calls
 
@@ -339,23 +340,16 @@ class Following(Host):
         if is_question and key in self._put_off:
             return self._put_off[key]
         result = Outside(node=call.node, open=is_open(callee, *given), when=self.ev.pc, made=call)
-        chain = (*self._chain, call.node)
+        result.chain = (*self.chain, call.node)
         # A recursive call that is put off runs after its caller, so no stack shows its depth.
-        if call.node not in self._chain:
-            result.work = lambda: self._resume(callee, call, chain)
+        if call.node not in self.chain:
+            result.work = lambda: self.insist(callee, call)
         result.maker = callee.imported if isinstance(callee, Outside) else ""
         if is_question:
             self._put_off[key] = result
         elif self.usage is None:
             self.calls_put_off.append(PutOff(callee, call, result, len(self.ev.changes)))
         return result
-
-    def _resume(self, callee: Value, call: Call, chain: tuple[tree.Node, ...]) -> Value:
-        outer, self._chain = self._chain, chain
-        try:
-            return self.insist(callee, call)
-        finally:
-            self._chain = outer
 
     def _decorated(self, call: Call) -> Func | None:
         """The function whose decorator this call applies."""

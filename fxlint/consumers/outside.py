@@ -61,6 +61,7 @@ class Outside(Opaque):
 
     work: Callable[[], Value] | None = None  # what was put off
     when: Condition = ALWAYS
+    chain: tuple[Node, ...] = ()  # the put-off calls that led to it
     value: Value | None = None  # and its result
     is_global: bool = False
     # What was done to it in the meantime, and on which paths, to be done to the result.
@@ -105,6 +106,7 @@ class Outside(Opaque):
             part = self.facts[step] = self.new_part(step)
             part.node, part.when = node, self.when  # other paths share the part
             if self.work:
+                part.chain = follower(ev).chain
 
                 def later() -> Value:
                     whole = self.forced(ev)

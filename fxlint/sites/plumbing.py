@@ -8,7 +8,7 @@ again, with such calls followed in their turn.
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from fxlint.consumers import data, limits
@@ -17,12 +17,12 @@ from fxlint.consumers.outside import Outside
 from fxlint.consumers.search import contents, reachable
 from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.choices import options_of
-from fxlint.evaluator.functions import Func
+from fxlint.evaluator.functions import Descriptor, Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.scopes import once
 from fxlint.evaluator.sequences import Seq
-from fxlint.evaluator.values import Const, Value
+from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.evaluator.variables import MUTATORS
 from fxlint.sites import choosers
 from fxlint.syntax import tree
@@ -52,7 +52,8 @@ def find_missed(host: SiteFinder) -> None:
         given, made = _parts(each.call.values), _parts([each.result])
         if sought.isdisjoint(map(_identity, (*given, *made))):
             return False
-        if _changed_unknowns(each.result) or _may_change(ev, each.callee, each.call):
+        exposed = _may_change(ev, each.callee, each.call)
+        if _changed_unknowns(each.result) or not sought.isdisjoint(map(_identity, exposed)):
             return True
         is_late = each.result.work is None
         return is_late and any(last_change.get(id(part), -1) >= each.changes for part in given)
@@ -84,8 +85,8 @@ def _changed_unknowns(whole: Outside) -> list[Outside]:
     return [whole] * bool(whole.effects) + [each for v in parts for each in _changed_unknowns(v)]
 
 
-def _may_change(ev: Machine, callee: Value, call: Call) -> bool:
-    """Whether a call is given options, by a parameter that its function may change."""
+def _may_change(ev: Machine, callee: Value, call: Call) -> Iterator[Value]:
+    """What a call may replace, in the options that it is given."""
     whole = callee
     while isinstance(whole, Outside) and whole.parent:
         whole = whole.parent[0]
@@ -94,20 +95,33 @@ def _may_change(ev: Machine, callee: Value, call: Call) -> bool:
     if isinstance(callee, Partial):
         call, callee = call.with_args([*callee.args, *call.args]), callee.function
     if not isinstance(callee, Func):
-        return False
-    changed, names = once(_changed, callee.node), (each.name for each in callee.node.params)
-    given = [*zip(names, call.args, strict=False), *call.keywords.items()]
-    return bool(_parts(value for name, value in given if name in changed))
+        return
+    names = (each.name for each in callee.node.params)
+    given = dict(zip(names, call.args, strict=False)) | call.keywords
+    for name, attribute in once(_changed, callee.node):
+        value = given.get(name, NONE)
+        value = value.value if isinstance(value, Outside) and value.value else value
+        held = _attribute(ev, value, attribute)
+        yield from _parts([value]) if held is None else [*contents([held]), *_parts([held])]
 
 
-def _changed(function: tree.Function) -> set[str]:
-    """The variables in which it stores, or that it hands to a call that is made for its effect."""
+def _attribute(ev: Machine, value: Value, name: str) -> Value | None:
+    """None if it is not known, or is a method or a property, which may change any other."""
+    if not name or not isinstance(value, Instance) or value.pending:
+        return None
+    member = value.cls.member(ev, name)
+    own = value.attrs.get(name) or value.unknowns.get(name)
+    return own or (None if isinstance(member, (Func, Descriptor)) else member or NONE)
+
+
+def _changed(function: tree.Function) -> set[tuple[str, str]]:
+    """The places in which it stores, or that it hands to a call that is made for its effect."""
     parts: list[tree.Node] = []
     aliases = []
     for node in tree.walk(*function.body):
         match node:
             case tree.Assign(targets=[tree.Name(id=name)], value=tree.Expr() as value):
-                aliases.append((name, _whole(value)))
+                aliases.append((name, _place(value)))
             case tree.Assign(targets=targets):
                 parts += targets
             case tree.AugAssign(target=target) | tree.Delete(target=target):
@@ -118,12 +132,14 @@ def _changed(function: tree.Function) -> set[str]:
                 parts += [call.func, *call.args, *(each.value for each in call.keywords)]
             case tree.Call(func=tree.Attribute(attr=name) as method) if name in MUTATORS:
                 parts.append(method)
-    changed = set(map(_whole, parts))
-    return changed | {whole for name, whole in aliases if name in changed}
+    changed = set(map(_place, parts))
+    names = {name for name, _ in changed}
+    return changed | {place for name, place in aliases if name in names}
 
 
-def _whole(part: tree.Node) -> str:
-    """The `a` of `a.b[c]`."""
+def _place(part: tree.Node) -> tuple[str, str]:
+    """The `a` and the `b` of `a.b[c].d`. Either may be empty."""
+    attribute = ""
     while isinstance(part, (tree.Attribute, tree.Subscript)):
-        part = part.value
-    return part.id if isinstance(part, tree.Name) else ""
+        part, attribute = part.value, getattr(part, "attr", "")
+    return (part.id if isinstance(part, tree.Name) else ""), attribute
