@@ -273,8 +273,9 @@ class Explorer:
                 _call_through(host, function, call)
         # The callers of a function that configures Dynamo follow it, but are no leads in turn.
         configures = host.dynamo.is_changed and not self.words.found_in(piece) <= self.words.heads
-        # With its callers' arguments, one that was given up may have fewer branches.
-        is_cut_short = any(n.piece is piece and not n.end for n, _ in host.gave_up)
+        # With its callers' arguments, a function that was given up may have fewer branches. A class
+        # has too many users for that to pay.
+        is_cut_short = not instance and any(n.piece is piece and not n.end for n, _ in host.gave_up)
         if piece.name and (configures or is_cut_short or _leads_on(host, result, instance)):
             self._add({piece.qualified_name})
             if not piece.owner:
