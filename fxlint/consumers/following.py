@@ -318,7 +318,7 @@ class Following(Host):
 
             def effect(whole: Value) -> None:
                 if not data.is_module(whole):
-                    ev.call_method(whole, step[1:], call.args, call.node)
+                    ev.call(ev.attribute(whole, step[1:], call.node), call)
 
             holder.put_off(ev, effect)
         return self._later(callee, call)

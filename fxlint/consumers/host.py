@@ -184,6 +184,7 @@ class Follower(Lists):
     def tested(self, choice: Choice) -> Value:
         """Several unknowns are as good as one. In a row of options, their cases would multiply."""
         unknown = [v for _, v in choice.options if type(v) is Outside and v.value is None]
+        unknown = [each for each in unknown if "truth" not in each.facts]  # as `a` of `a or b` is
         if self.usage or len(unknown) < 2:
             return choice
         either = unknown[0].facts.setdefault(("or", *unknown[1:]), Outside())

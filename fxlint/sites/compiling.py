@@ -112,6 +112,8 @@ def compile_model(
     ev, given = host.ev, settings.keywords.get("backend")
     host.reached_sites.add(settings.node)
     settings = settings.with_args([], ev.held(settings.keywords))
+    if off := settings.keywords.get("disable"):
+        plumbing.note(host, settings.node, written_argument(settings.node, None, "disable"), off)
     if constant(ev, settings.keywords.get("disable")) is True or isinstance(model, Graph):
         return model
     if given is None and settings.more_keywords:
@@ -146,6 +148,8 @@ def _with_all_keywords(host: SiteFinder, call: Call) -> Call:
     ev, settings = host.ev, call.with_args([], dict(call.keywords))
     keywords = call.node.keywords if isinstance(call.node, tree.Call) else []
     spread = [each.value for each in keywords if not each.name]
+    if spread and "backend" not in call.keywords:
+        host.site_arguments.add(plumbing.ANY_BACKEND)
     for each in filter(tree.dotted, spread):
         plumbing.note(host, call.node, each, ev.evaluate(each))
     if not (call.more_keywords and spread):

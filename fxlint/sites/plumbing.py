@@ -17,19 +17,23 @@ from fxlint.consumers.outside import Outside
 from fxlint.consumers.search import contents, reachable
 from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.choices import options_of
+from fxlint.evaluator.classes import Class
 from fxlint.evaluator.functions import Descriptor, Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
-from fxlint.evaluator.scopes import once
+from fxlint.evaluator.scopes import once, own_names
 from fxlint.evaluator.sequences import Seq
-from fxlint.evaluator.values import NONE, Const, Value
-from fxlint.evaluator.variables import MUTATORS
-from fxlint.sites import choosers
+from fxlint.evaluator.values import NONE, Const, Ext, Value
+from fxlint.names.resolve import Defined
+from fxlint.sites import changes, choosers
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
+
+# Among a site's arguments: it has a `**options`, which may be the copy of any dict.
+ANY_BACKEND = "**"
 
 
 def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Value) -> None:
@@ -43,23 +47,43 @@ def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Va
         host.site_arguments.update(map(_identity, (given, *values, *tables)))
 
 
+def note_options(host: SiteFinder, options: Value) -> None:
+    """Those that decide whether a site is reached."""
+    host.site_arguments.update(id(each) for each in _parts([options]) if each is not NONE)
+
+
 def find_missed(host: SiteFinder) -> None:
     """At the end of a run: the calls that should not have been put off."""
     ev, sought = host.ev, host.site_arguments
-    last_change = {id(each): position for position, each in enumerate(ev.changes)}
+    calls = [each for each in host.calls_put_off if sought and each.call.node not in host.at_once]
+    if not calls:
+        return
+
+    def is_sought(values: Iterable[Value]) -> bool:
+        return not sought.isdisjoint(map(_identity, values))
 
     def is_missed(each: PutOff) -> bool:
-        given, made = _parts(each.call.values), _parts([each.result])
-        if sought.isdisjoint(map(_identity, (*given, *made))):
-            return False
-        exposed = _may_change(ev, each.callee, each.call)
-        if _changed_unknowns(each.result) or not sought.isdisjoint(map(_identity, exposed)):
+        given, has_closure = _parts(each.call.values), getattr(each.callee, "closure", None)
+        holds = is_sought([*given, *_parts([each.result])])
+        if holds and _changed_unknowns(each.result):
             return True
-        is_late = each.result.work is None
-        return is_late and any(last_change.get(id(part), -1) >= each.changes for part in given)
+        is_late = holds and each.result.work is None
+        if is_late and any(last_change.get(id(part), -1) >= each.changes for part in given):
+            return True
+        # To tell what a call may change, its function has to be read. Few are worth that.
+        may_add = ANY_BACKEND in sought and any(isinstance(part, Map) for part in given)
+        may_matter = holds or is_shared or has_closure or may_add
+        return bool(may_matter) and is_sought(_may_change(host, each.callee, each.call))
 
-    calls = [each for each in host.calls_put_off if sought and each.call.node not in host.at_once]
+    last_change = {id(each): position for position, each in enumerate(ev.changes)}
+    assigned = (value for module in ev.globals.values() for value in module.values())
+    shared = [each for each in (*ev.memo.values(), *assigned) if not _is_definition(each)]
+    is_shared = is_sought([*shared, *_parts(shared)])
     host.missed = [each.call.node for each in calls if is_missed(each)]
+
+
+def _is_definition(value: Value) -> bool:
+    return isinstance(getattr(value, "value", None) or value, (Func, Class, Ext))
 
 
 def _identity(value: Value) -> Hashable:
@@ -85,24 +109,41 @@ def _changed_unknowns(whole: Outside) -> list[Outside]:
     return [whole] * bool(whole.effects) + [each for v in parts for each in _changed_unknowns(v)]
 
 
-def _may_change(ev: Machine, callee: Value, call: Call) -> Iterator[Value]:
-    """What a call may replace, in the options that it is given."""
-    whole = callee
+def _may_change(host: SiteFinder, callee: Value, call: Call) -> Iterator[Value]:
+    """What a call may replace: in the options that it is given, or in those around its function."""
+    ev, whole = host.ev, callee
     while isinstance(whole, Outside) and whole.parent:
         whole = whole.parent[0]
     if isinstance(callee, Outside) and (callee.value or getattr(whole, "is_global", False)):
         callee = callee.forced(ev)
     if isinstance(callee, Partial):
         call, callee = call.with_args([*callee.args, *call.args]), callee.function
+    callee = host.wrapped.get(callee, callee)
     if not isinstance(callee, Func):
         return
     names = (each.name for each in callee.node.params)
     given = dict(zip(names, call.args, strict=False)) | call.keywords
-    for name, attribute in once(_changed, callee.node):
-        value = given.get(name, NONE)
+    for name, attribute in once(changes.changed_places, callee.node):
+        value = given.get(name) or _outer_value(ev, callee, name) or NONE
         value = value.value if isinstance(value, Outside) and value.value else value
-        held = _attribute(ev, value, attribute)
-        yield from _parts([value]) if held is None else [*contents([held]), *_parts([held])]
+        if isinstance(value, Map) and once(changes.names_backend, callee.node):
+            yield Const(ANY_BACKEND)
+        held = value if name not in given and not attribute else _attribute(ev, value, attribute)
+        yield from _parts([value]) if held is None else [value, *contents([held]), *_parts([held])]
+
+
+def _outer_value(ev: Machine, function: Func, name: str) -> Value | None:
+    """What a variable of a closure or a global holds, if the run has read it."""
+    if name in once(own_names, function.node):
+        return None
+    if frame := function.closure and function.closure.holder(name):
+        return frame.variables[name]
+    found = ev.resolver.lookup(function.module, name)
+    if not isinstance(found, Defined):
+        return None
+    value = ev.globals.get(found.module, {}).get(found.name)
+    value = value or ev.memo.get((found.piece, found.name))
+    return None if value is None or _is_definition(value) else value
 
 
 def _attribute(ev: Machine, value: Value, name: str) -> Value | None:
@@ -112,34 +153,3 @@ def _attribute(ev: Machine, value: Value, name: str) -> Value | None:
     member = value.cls.member(ev, name)
     own = value.attrs.get(name) or value.unknowns.get(name)
     return own or (None if isinstance(member, (Func, Descriptor)) else member or NONE)
-
-
-def _changed(function: tree.Function) -> set[tuple[str, str]]:
-    """The places in which it stores, or that it hands to a call that is made for its effect."""
-    parts: list[tree.Node] = []
-    aliases = []
-    for node in tree.walk(*function.body):
-        match node:
-            case tree.Assign(targets=[tree.Name(id=name)], value=tree.Expr() as value):
-                aliases.append((name, _place(value)))
-            case tree.Assign(targets=targets):
-                parts += targets
-            case tree.AugAssign(target=target) | tree.Delete(target=target):
-                parts.append(target)
-            case tree.Return(value=tree.Name() as returned):  # the caller may go on to change it
-                parts.append(returned)
-            case tree.ExprStmt(value=tree.Call() as call):
-                parts += [call.func, *call.args, *(each.value for each in call.keywords)]
-            case tree.Call(func=tree.Attribute(attr=name) as method) if name in MUTATORS:
-                parts.append(method)
-    changed = set(map(_place, parts))
-    names = {name for name, _ in changed}
-    return changed | {place for name, place in aliases if name in names}
-
-
-def _place(part: tree.Node) -> tuple[str, str]:
-    """The `a` and the `b` of `a.b[c].d`. Either may be empty."""
-    attribute = ""
-    while isinstance(part, (tree.Attribute, tree.Subscript)):
-        part, attribute = part.value, getattr(part, "attr", "")
-    return (part.id if isinstance(part, tree.Name) else ""), attribute

@@ -11,6 +11,7 @@ from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import Value
+from fxlint.sites import plumbing
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
@@ -25,12 +26,12 @@ def work_out(host: SiteFinder, node: tree.If) -> None:
     for options in _holders(host.ev, node.test):
         made = options.made if isinstance(options, Outside) and options.work else None
         if made and made.node.piece is node.piece and made.values:
-            options.forced(host.ev)
+            plumbing.note_options(host, options.forced(host.ev))
 
 
 def reads_shared_options(ev: Machine, test: tree.Expr) -> bool:
-    """Whether a test reads an object that a global holds, and that any code may therefore set."""
-    known = (getattr(each, "value", None) or each for each in _holders(ev, test))
+    """Whether a call gave it an object that a global holds, and that any code may therefore set."""
+    known = (each.value for each in _holders(ev, test) if isinstance(each, Outside) and each.made)
     holders = {id(each) for each in known if isinstance(each, (Instance, Map))}
     assigned = (value for module in ev.globals.values() for value in module.values())
     shared = reachable([*ev.memo.values(), *assigned]) if holders else ()
