@@ -64,6 +64,7 @@ class Outside(Opaque):
     chain: tuple[Node, ...] = ()  # the put-off calls that led to it
     value: Value | None = None  # and its result
     is_global: bool = False
+    is_circular: bool = False  # the work needed its own result
     # What was done to it in the meantime, and on which paths, to be done to the result.
     effects: list[tuple[Condition, Callable[[Value], object]]] = field(default_factory=list)
     stores: dict[str, Value] = field(default_factory=dict)
@@ -74,6 +75,7 @@ class Outside(Opaque):
         if work := self.work:
             self.work = None
             found = follower(ev).work_out(work, self)
+            self.is_circular = any(each is self for _, each in options_of(found))
             if type(found) is not Opaque and found is not self:
                 self.value = found = self._without_itself(ev, found)
                 for _, each in options_of(found):

@@ -23,7 +23,7 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.scopes import once, own_names
 from fxlint.evaluator.sequences import Seq
-from fxlint.evaluator.values import NONE, Const, Ext, Value
+from fxlint.evaluator.values import NONE, Const, Ext, Opaque, Value
 from fxlint.names.resolve import Defined
 from fxlint.sites import changes, choosers
 from fxlint.syntax import tree
@@ -44,17 +44,23 @@ def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Va
         assigned = ChainMap(ev.frame.variables, ev.globals.get(ev.frame.module, {}))
         tables = (v for v in contents(filter(None, map(assigned.get, names))) if isinstance(v, Map))
         values = (each for _, each in options_of(given.forced(ev)))
-        host.site_arguments.update(map(_identity, (given, *values, *tables)))
+        # An unknown is reported as such, unless it may be so only for having been read late.
+        known = (v for v in (*values, *tables) if not isinstance(v, Opaque) or _is_circular(v))
+        host.site_arguments.update(map(_identity, known))
 
 
-def note_options(host: SiteFinder, options: Value) -> None:
-    """Those that decide whether a site is reached."""
-    host.site_arguments.update(id(each) for each in _parts([options]) if each is not NONE)
+def work_out_switches(host: SiteFinder, options: Outside) -> None:
+    """Options that decide whether a site is reached, unless their makings have changed since."""
+    made = next((each for each in reversed(host.calls_put_off) if each.result is options), None)
+    changed = set(map(id, host.ev.changes[made.changes :])) if made else set()
+    if made and changed.isdisjoint(map(id, _parts(made.call.values))):
+        parts = _parts([options.forced(host.ev)])
+        host.switches.update(id(each) for each in parts if each is not NONE)
 
 
 def find_missed(host: SiteFinder) -> None:
     """At the end of a run: the calls that should not have been put off."""
-    ev, sought = host.ev, host.site_arguments
+    ev, sought = host.ev, host.site_arguments | host.switches
     calls = [each for each in host.calls_put_off if sought and each.call.node not in host.at_once]
     if not calls:
         return
@@ -64,10 +70,11 @@ def find_missed(host: SiteFinder) -> None:
 
     def is_missed(each: PutOff) -> bool:
         given, has_closure = _parts(each.call.values), getattr(each.callee, "closure", None)
-        holds = is_sought([*given, *_parts([each.result])])
-        if holds and _changed_unknowns(each.result):
+        held = set(map(_identity, (*given, *_parts([each.result]))))
+        holds, is_passed = not held.isdisjoint(sought), not held.isdisjoint(host.site_arguments)
+        if is_passed and _changed_unknowns(each.result):
             return True
-        is_late = holds and each.result.work is None
+        is_late = is_passed and each.result.work is None
         if is_late and any(last_change.get(id(part), -1) >= each.changes for part in given):
             return True
         # To tell what a call may change, its function has to be read. Few are worth that.
@@ -80,6 +87,10 @@ def find_missed(host: SiteFinder) -> None:
     shared = [each for each in (*ev.memo.values(), *assigned) if not _is_definition(each)]
     is_shared = is_sought([*shared, *_parts(shared)])
     host.missed = [each.call.node for each in calls if is_missed(each)]
+
+
+def _is_circular(value: Value) -> bool:
+    return isinstance(value, Outside) and value.is_circular
 
 
 def _is_definition(value: Value) -> bool:
@@ -97,14 +108,23 @@ def _parts(values: Iterable[Value]) -> list[Value]:
         if isinstance(value, Outside):
             wholes += _changed_unknowns(value)
         elif isinstance(value, Instance):
-            wholes += [] if data.is_module(value) else [value, value.cls]
-        elif isinstance(value, (Map, Seq)):
+            wholes += (
+                _settings(value.attrs.values()) if data.is_module(value) else [value, value.cls]
+            )
+        elif isinstance(value, Map) or (isinstance(value, Seq) and value.kind == "list"):
             wholes.append(value)
     return list(reachable(wholes, limits.NEAR_DEPTH))
 
 
+def _settings(attributes: Iterable[Value]) -> list[Value]:
+    """Those of a model that may be a backend. Whatever else changes, it is the same model."""
+    return [each for each in contents(attributes) if isinstance(each, (Const, Func))]
+
+
 def _changed_unknowns(whole: Outside) -> list[Outside]:
     """It, and those of its parts, that were changed before they were worked out."""
+    if whole.value and any(data.is_module(each) for each in contents([whole.value])):
+        return []
     parts = (v for step, v in whole.facts.items() if getattr(v, "parent", None) == (whole, step))
     return [whole] * bool(whole.effects) + [each for v in parts for each in _changed_unknowns(v)]
 
@@ -126,6 +146,9 @@ def _may_change(host: SiteFinder, callee: Value, call: Call) -> Iterator[Value]:
     for name, attribute in once(changes.changed_places, callee.node):
         value = given.get(name) or _outer_value(ev, callee, name) or NONE
         value = value.value if isinstance(value, Outside) and value.value else value
+        if any(data.is_module(each) for _, each in options_of(value)):
+            yield from _settings([_attribute(ev, value, attribute) or NONE])
+            continue
         if isinstance(value, Map) and once(changes.names_backend, callee.node):
             yield Const(ANY_BACKEND)
         held = value if name not in given and not attribute else _attribute(ev, value, attribute)

@@ -24,9 +24,10 @@ def work_out(host: SiteFinder, node: tree.If) -> None:
     if host.usage or not host.is_marked(node):
         return
     for options in _holders(host.ev, node.test):
-        made = options.made if isinstance(options, Outside) and options.work else None
-        if made and made.node.piece is node.piece and made.values:
-            plumbing.note_options(host, options.forced(host.ev))
+        if not (isinstance(options, Outside) and options.work and options.made):
+            continue
+        if options.made.node.piece is node.piece and options.made.values:
+            plumbing.work_out_switches(host, options)
 
 
 def reads_shared_options(ev: Machine, test: tree.Expr) -> bool:
