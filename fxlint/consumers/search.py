@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from fxlint.consumers import limits
 from fxlint.consumers.outside import Outside
@@ -13,6 +14,9 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import Const, Ext, Value
 
+if TYPE_CHECKING:
+    from fxlint.evaluator.machine import Machine
+
 
 def contents(values: Iterable[Value]) -> Iterator[Value]:
     """The values, and whatever they hold as choices, lists, tuples or dicts."""
@@ -22,6 +26,12 @@ def contents(values: Iterable[Value]) -> Iterator[Value]:
 def reachable(values: Iterable[Value], depth: int = limits.SEARCH_DEPTH) -> Iterator[Value]:
     """As `contents`, with what objects, partials and closures hold too. The nearest come first."""
     return _walk(values, True, depth)
+
+
+def global_values(ev: Machine) -> list[Value]:
+    """What the run has read from any module's top level, or has assigned there."""
+    assigned = (value for module in ev.globals.values() for value in module.values())
+    return [*ev.memo.values(), *assigned]
 
 
 def _walk(

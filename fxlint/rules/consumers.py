@@ -100,10 +100,12 @@ class Surveyor:
         explorer = self._explorer(module, leads)
         judge = _Judge(self.predictor, self.releases, published)
         with deep_recursion():
-            for host in explorer.published() if published else ():
-                judge.add(host)
-            for part in () if published else explorer.runs(self._judged):
-                judge.merge(part)
+            if published:
+                for host in explorer.published():
+                    judge.add(host)
+            else:
+                for part in explorer.runs(self._judged):
+                    judge.merge(part)
             candidates = tuple(evidence.candidates(self.predictor.resolver, module))
         code = module.outline.code
         uses_dynamo = published or bool(judge.sites) or "dynamo" in code or "torch.compile" in code

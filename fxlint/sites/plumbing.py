@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from fxlint.consumers import data, limits
 from fxlint.consumers.following import PutOff
 from fxlint.consumers.outside import Outside
-from fxlint.consumers.search import contents, reachable
+from fxlint.consumers.search import contents, global_values, reachable
 from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
@@ -83,8 +83,7 @@ def find_missed(host: SiteFinder) -> None:
         return bool(may_matter) and is_sought(_may_change(host, each.callee, each.call))
 
     last_change = {id(each): position for position, each in enumerate(ev.changes)}
-    assigned = (value for module in ev.globals.values() for value in module.values())
-    shared = [each for each in (*ev.memo.values(), *assigned) if not _is_definition(each)]
+    shared = [each for each in global_values(ev) if not _is_definition(each)]
     is_shared = is_sought([*shared, *_parts(shared)])
     host.missed = [each.call.node for each in calls if is_missed(each)]
 

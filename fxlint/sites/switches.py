@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from fxlint.consumers.outside import Outside
-from fxlint.consumers.search import reachable
+from fxlint.consumers.search import global_values, reachable
 from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
@@ -34,8 +34,7 @@ def reads_shared_options(ev: Machine, test: tree.Expr) -> bool:
     """Whether a call gave it an object that a global holds, and that any code may therefore set."""
     known = (each.value for each in _holders(ev, test) if isinstance(each, Outside) and each.made)
     holders = {id(each) for each in known if isinstance(each, (Instance, Map))}
-    assigned = (value for module in ev.globals.values() for value in module.values())
-    shared = reachable([*ev.memo.values(), *assigned]) if holders else ()
+    shared = reachable(global_values(ev)) if holders else ()
     return any(id(each) in holders for each in shared)
 
 
