@@ -144,8 +144,7 @@ class Outside(Opaque):
         Opaque.set_attribute(self, ev, name, value, node)
 
     def _item(self, ev: Machine, index: Value, node: Node) -> Value:
-        key = index.key(ev)
-        step = f"[{key!r}]" if isinstance(index, Const) else f"[?{hash(key)}]"
+        step = self.step_to(ev, index)
         return self.derive(ev, step, node, lambda whole: ev.item(whole, index, node))
 
     def _set_item(self, ev: Machine, index: Value, value: Value, node: Node) -> None:

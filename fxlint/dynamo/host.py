@@ -168,7 +168,7 @@ class Tracer(Host):
             if any(tensors_in([key])) and not undecided(key):
                 t.realize_all([key], Cause.OPERAND, node)
                 return t.use([holder, key], node)
-            found = holder.part(f"[{key.key(ev)!r}]" if isinstance(key, Const) else _step(ev, key))
+            found = holder.part(holder.step_to(ev, key))
             if isinstance(found, Opaque) and not isinstance(key, Const):
                 found.source = None
             return found
@@ -387,12 +387,6 @@ def class_made_by(resolver: Resolver, recipe: Given, node: tree.Node) -> Defined
         found: Defined | None = chosen.args[0]
         return found
     return None
-
-
-def _step(ev: Machine, index: Value) -> str:
-    """A slice's step starts with a bracket, as its key is a tuple."""
-    key = index.key(ev)
-    return f"[({hash(key)})]" if isinstance(index, Seq) else f"[{hash(key)}]"
 
 
 def _is_logger(node: tree.Node) -> bool:

@@ -296,7 +296,7 @@ class Measure(Opaque):
             return Measure("number", role="data")
         if self.role != "shape" or step.startswith("."):
             return Opaque("number", given=step.startswith("."))
-        return Measure("number", role="shape" if step.startswith("[(") else "size")
+        return Measure("number", role="shape" if step.startswith("[:") else "size")
 
     def item(self, ev: Machine, index: Value, node: Node) -> Value:
         bounds = index.key(ev) if self.role == "shape" and index.type_name == "slice" else None

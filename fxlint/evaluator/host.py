@@ -10,7 +10,7 @@ from fxlint.evaluator.calls import Call
 from fxlint.evaluator.conditions import NEVER, Condition
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.streams import Stream
-from fxlint.evaluator.values import Const, Ext, Item, Opaque, Source, Value
+from fxlint.evaluator.values import Ext, Item, Opaque, Source, Value
 
 if TYPE_CHECKING:
     from fxlint.evaluator.choices import Choice
@@ -109,9 +109,7 @@ class Host:
         return instance.unknown_attribute(name)
 
     def unknown_item(self, holder: Opaque, index: Value, node: tree.Node) -> Value:
-        return holder.part(
-            f"[{index.key(self.ev)!r}]" if type(index) is Const else f"[{id(index)}]"
-        )
+        return holder.part(holder.step_to(self.ev, index))
 
     def unknown_name(self, holder: Value, call: Call) -> Value:
         """`getattr`, `setattr` or the like, with a name that is not known."""

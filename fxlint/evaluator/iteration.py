@@ -60,18 +60,18 @@ def _check(ev: Machine, source: Stream, position: int, node: tree.Node) -> None:
 def watch(ev: Machine, made: Stream, frame: Frame, reads: Sequence[Value]) -> None:
     """A generator is outdated once its frame's surroundings change, or what `reads` lead to."""
     before, checked = made.outdated, len(ev.changes)
-    reached: set[int] = set()
+    reached: dict[int, object] = {}  # each is kept, so that no other gets its address
 
     def outdated(position: int) -> bool:
         nonlocal checked
         if not reached:
-            reached.update((id(frame.parent), id(frame.module)))
+            reached.update({id(each): each for each in (frame.parent, frame.module)})
             pending = list(reads)
             while pending:
                 if id(value := pending.pop()) not in reached:
-                    reached.add(id(value))
+                    reached[id(value)] = value
                     pending += value.reaches()
-        if not reached.isdisjoint(map(id, ev.changes[checked:])):
+        if not reached.keys().isdisjoint(map(id, ev.changes[checked:])):
             return True
         checked = len(ev.changes)
         return bool(before and before(position))

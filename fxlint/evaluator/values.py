@@ -298,6 +298,15 @@ class Opaque(Value):
         found: Opaque = self.facts[step]
         return found
 
+    def step_to(self, ev: Machine, index: Value) -> str:
+        """The step for `[index]`. One that is no constant is numbered, and a slice has a colon."""
+        key = index.key(ev)
+        if isinstance(index, Const):
+            return f"[{key!r}]"
+        numbers: dict[Hashable, int] = self.facts.setdefault("indexes", {})
+        mark = ":" if index.type_name == "slice" else "?"
+        return f"[{mark}{numbers.setdefault(key, len(numbers))}]"
+
     def new_part(self, step: str) -> Opaque:
         if self.kind == "number":
             return Opaque("number", given=step.startswith("."))

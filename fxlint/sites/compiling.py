@@ -149,7 +149,7 @@ def _with_all_keywords(host: SiteFinder, call: Call) -> Call:
     keywords = call.node.keywords if isinstance(call.node, tree.Call) else []
     spread = [each.value for each in keywords if not each.name]
     if spread and "backend" not in call.keywords:
-        host.site_arguments.add(plumbing.ANY_BACKEND)
+        host.site_arguments[plumbing.ANY_BACKEND] = NONE
     for each in filter(tree.dotted, spread):
         plumbing.note(host, call.node, each, ev.evaluate(each))
     if not (call.more_keywords and spread):

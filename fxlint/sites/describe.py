@@ -76,7 +76,7 @@ def chosen_model(host: SiteFinder, call: Call) -> Value | None:
 class _Describer:
     def __init__(self, host: SiteFinder) -> None:
         self.host, self.ev = host, host.ev
-        self.identities: dict[int, int] = {}
+        self.identities: dict[Value, int] = {}
 
     def given(self, value: Value, depth: int) -> Given:
         ev = self.ev
@@ -134,7 +134,7 @@ class _Describer:
         stores, done = _changes(value, "", _PARTS) if isinstance(value, Instance) else ({}, [])
         if isinstance(value, Outside):
             stores, done = value.stores, marks(value)
-        identity = self.identities.setdefault(id(value), len(self.identities) + 1)
+        identity = self.identities.setdefault(value, len(self.identities) + 1)
         return Given(
             *(found.kind, found.text, found.items, found.named, found.home, found.open),
             *(identity, self.named(stores, depth), tuple(done)),

@@ -65,8 +65,8 @@ class SiteFinder(Follower):
         self.home, self.words, self.setup, self.usages = home, words, setup, usages
         self.statement = tree.Node(home.outline.pieces[0], 0, 0)
         self.dynamo = Dynamo(self)
-        self.site_arguments: set[Hashable] = set()  # as `plumbing` tells them apart
-        self.switches: set[Hashable] = set()  # likewise, the options that guard a site
+        self.site_arguments: dict[Hashable, Value] = {}  # as `plumbing` tells them apart
+        self.switches: dict[Hashable, Value] = {}  # likewise, the options that guard a site
         self.missed: list[tree.Node] = []  # the calls that may decide one, but were put off
         self.is_script = False  # the home module is run from its top
         self.root: Piece | None = None  # the definition that is run, unless it is a script

@@ -46,7 +46,7 @@ def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Va
         values = (each for _, each in options_of(given.forced(ev)))
         # An unknown is reported as such, unless it may be so only for having been read late.
         known = (v for v in (*values, *tables) if not isinstance(v, Opaque) or _is_circular(v))
-        host.site_arguments.update(map(_identity, known))
+        host.site_arguments.update((_identity(each), each) for each in known)
 
 
 def work_out_switches(host: SiteFinder, options: Outside) -> None:
@@ -55,12 +55,12 @@ def work_out_switches(host: SiteFinder, options: Outside) -> None:
     changed = set(map(id, host.ev.changes[made.changes :])) if made else set()
     if made and changed.isdisjoint(map(id, _parts(made.call.values))):
         parts = _parts([options.forced(host.ev)])
-        host.switches.update(id(each) for each in parts if each is not NONE)
+        host.switches.update((id(each), each) for each in parts if each is not NONE)
 
 
 def find_missed(host: SiteFinder) -> None:
     """At the end of a run: the calls that should not have been put off."""
-    ev, sought = host.ev, host.site_arguments | host.switches
+    ev, sought = host.ev, host.site_arguments.keys() | host.switches.keys()
     calls = [each for each in host.calls_put_off if sought and each.call.node not in host.at_once]
     if not calls:
         return
@@ -97,6 +97,7 @@ def _is_definition(value: Value) -> bool:
 
 
 def _identity(value: Value) -> Hashable:
+    """Whoever keeps this must keep the value too, or another may come to have its address."""
     return value.value if isinstance(value, Const) and isinstance(value.value, str) else id(value)
 
 
