@@ -116,7 +116,9 @@ def judge(text: str, name: str, host: str) -> Verdict:
             warnings.simplefilter("ignore", SyntaxWarning)
             function = ev.load_global(target.module, name).forced(ev)
             value = ev.call(function, Call(node, [Flag(flag)] if target.parameters else []))
-            returns = conditions.without(ev.pc, conditions.any_of(ev.failures))
+            returns = conditions.without(
+                ev.pc, conditions.any_of(each.when for each in ev.failures)
+            )
             for args, case in cases:
                 namespace: dict[str, Any] = {"__name__": __name__}
                 exec(compile(text, "program.py", "exec", dont_inherit=True), namespace)

@@ -55,15 +55,16 @@ class Follower(Lists):
     def inside(self, usage: Usage) -> Iterator[None]:
         """Run code that Dynamo calls. What surrounds the compiled call does not reach into it."""
         ev, outer = self.ev, self.usage
-        machine = ev.pc, ev.ended, ev.past, ev.rounds, ev.catching, ev.raised
+        machine = ev.pc, ev.ended, ev.failures, ev.past, ev.rounds, ev.catching, ev.raised
         own = self.loops, self.catchers, self.spent, self.operation_depth
         ceiling, self._ceiling = self._ceiling, limits.TOTAL_STEPS
         self.usage, self.loops, self.spent, self.operation_depth = usage, [], 0, 0
         ev.past, ev.rounds, ev.catching, ev.raised, self.catchers = 0, [], 0, [], []
+        ev.failures = []
         try:
             yield
         finally:
-            ev.pc, ev.ended, ev.past, ev.rounds, ev.catching, ev.raised = machine
+            ev.pc, ev.ended, ev.failures, ev.past, ev.rounds, ev.catching, ev.raised = machine
             self.loops, self.catchers, self.spent, self.operation_depth = own
             self.usage, self._ceiling = outer, ceiling
 

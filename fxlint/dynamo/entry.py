@@ -75,7 +75,7 @@ def record(
     return Recording(
         t.ev.conditions,
         t.events,
-        t.ev.failures,
+        [each.when for each in t.ev.failures],
         t.passed,
         t.dynamic,
         sized=t.sized,

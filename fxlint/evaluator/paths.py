@@ -37,7 +37,7 @@ class Paths:
         self.raised: list[Raised] = []  # inside the innermost of them
         # Where an exception went uncaught. Most such paths are carried along again after their
         # `if`, which keeps conditions small; those that the host calls final are not.
-        self.failures: list[Condition] = []
+        self.failures: list[Raised] = []
         self.ended: Condition = NEVER
 
     def unknown(self, node: tree.Node, chance: float = EVEN) -> Condition:
@@ -132,7 +132,7 @@ class Paths:
         elif final:
             self.ended = self.conditions.either(self.ended, self.pc)
         else:
-            self.failures.append(self.pc)
+            self.failures.append(Raised(self.pc, error, node))
         self.pc = NEVER
 
     def rejoin(self, where: Condition) -> None:

@@ -15,7 +15,7 @@ from fxlint.evaluator import (
     patterns,
     variables,
 )
-from fxlint.evaluator.choices import Flag, options_of
+from fxlint.evaluator.choices import Choice, Flag, options_of
 from fxlint.evaluator.conditions import ALWAYS, NEVER
 from fxlint.evaluator.scopes import Loop, bound_by, once
 from fxlint.evaluator.values import ABSENT, NONE, Const, Opaque, Value
@@ -162,7 +162,17 @@ def _if(ev: Machine, node: tree.If) -> None:
     else:
         ev.branch(test, lambda: execute(ev, node.body), lambda: execute(ev, node.orelse))
     if len(ev.failures) > failed:
+        # The paths that are carried along take over what the others hold, not what they left.
+        held = {name: ev.narrow(frame.variables.get(name, ABSENT)) for name in once(_bound, node)}
         ev.rejoin(conditions.without(where, conditions.any_of(frame.exits()[returned:])))
+        for name, value in held.items() if ev.pc != NEVER else ():
+            if type(value) is not Choice and type(old := frame.variables.get(name)) is Choice:
+                frame.variables[name] = ev.update(old, value, frame.entered)
+
+
+def _bound(node: tree.If) -> list[str]:
+    inside = tree.walk_where(lambda each: isinstance(each, tree.Stmt), node)
+    return list(dict.fromkeys(name for each in inside for name in bound_by(each)))
 
 
 def _round(ev: Machine, loop: Loop, node: tree.For | tree.While) -> None:

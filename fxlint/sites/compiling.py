@@ -13,13 +13,12 @@ from fxlint.evaluator import stand_ins
 from fxlint.evaluator.calls import Call, Native, Partial
 from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
-from fxlint.evaluator.conditions import NEVER
 from fxlint.evaluator.functions import Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.names.resolve import Defined
-from fxlint.sites import backends, choosers, plumbing
+from fxlint.sites import backends, choosers, plumbing, refusals
 from fxlint.sites.compiled import Backend, Compiled, finder
 from fxlint.sites.dynamo import written_argument
 from fxlint.syntax import tree
@@ -122,7 +121,7 @@ def compile_model(
     is_given = is_open(given or NONE) or choosers.may_be_callers(ev, sources)
     host.callers_choose |= is_given
     host.chosen_by |= choosers.attributes(settings.node, sources)
-    chosen = backends.choose(host, given, written)
+    chosen = refusals.surviving(ev, backends.choose(host, given, written))
     if given:
         plumbing.note(host, settings.node, written, given)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
@@ -136,10 +135,11 @@ def compile_model(
         host.chosen_by |= choosers.attributes(settings.node, model_sources)
         plumbing.note(host, settings.node, argument, model)
     found = []
-    for each in ev.visit(options_of(ev.narrow(model.forced(ev)))):
-        for where, backend in chosen if each is not NONE else ():
-            if (both := ev.conditions.both(ev.pc, where)) != NEVER:
-                found.append((both, _compiled(host, each, backend, settings, applied)))
+    for each in ev.visit(refusals.surviving(ev, options_of(ev.narrow(model.forced(ev))))):
+        possible = [case for case in chosen if each is not NONE and ev.can(case[0])]
+        for where, backend in refusals.surviving(ev, possible):
+            both = ev.conditions.both(ev.pc, where)
+            found.append((both, _compiled(host, each, backend, settings, applied)))
     return ev.join(found) if found else model
 
 

@@ -30,6 +30,7 @@ from fxlint.sites import (
     fixtures,
     hosted,
     parts,
+    refusals,
     registries,
     switches,
     unseen,
@@ -164,6 +165,11 @@ class SiteFinder(Follower):
             return self.ev.unknown(node.handlers[0], UNLIKELY)
         return super().may_raise(node)
 
+    def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
+        if self.usage is None and self.ev.failures and self.is_marked(node):
+            test = refusals.decided(self.ev, test)
+        return super().branches(node, test)
+
     def takes_over(self, node: tree.Stmt) -> bool:
         function = self.ev.frame.function
         if isinstance(node, tree.If) and function and function.node.piece is not self.root:
@@ -248,6 +254,7 @@ class SiteFinder(Follower):
         if self.usage is None:
             if (row := self._framework(callee)) and (found := hosted.call(self, row, call)):
                 return found
+            refusals.note_exit(self.ev, callee, call.node)
             holder = callee.parent[0] if isinstance(callee, Outside) and callee.parent else None
             holder = callee.args[0] if isinstance(callee, Partial) and callee.args else holder
             method = describe.method_name(call) or "_"
