@@ -1,47 +1,38 @@
-"""Decide which code is followed, which is put off, and how much each piece of work may cost.
+"""Decide which calls are followed, and which are put off.
 
 Work follows the graph. A call is followed if it is given something of a graph, or if its code has
-one of the words that lead to Dynamo. Any other call, and any other global, becomes an `Outside`
-that is worked out only if its value is needed.
+one of the words that lead to Dynamo. Any other becomes an `Outside` that is worked out only if its
+value is needed.
 """
 
 from __future__ import annotations
 
-import builtins
-import sys
-from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from fxlint.consumers import data, limits
+from fxlint.consumers.globals import Globals
 from fxlint.consumers.graphs import Body, Graph
 from fxlint.consumers.inputs import Input
 from fxlint.consumers.outside import Outside, is_open, whole_of
 from fxlint.consumers.search import contents, reachable
 from fxlint.consumers.torch_calls import is_followed
-from fxlint.consumers.usage import UNPARSED, Origin, Unfollowed, Usage
-from fxlint.evaluator import functions, library
+from fxlint.evaluator import functions
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.classes import Class
-from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
+from fxlint.evaluator.conditions import ALWAYS, NEVER
 from fxlint.evaluator.functions import Func
-from fxlint.evaluator.host import Host
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.limits import OverBudget
 from fxlint.evaluator.scopes import once
 from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.stand_ins import is_stand_in
-from fxlint.evaluator.values import Const, Ext, Item, Opaque, Source, Value
+from fxlint.evaluator.values import Const, Ext, Item, Opaque, Value
 from fxlint.names.modules import Module
 from fxlint.syntax import tree
-from fxlint.syntax.source import Unreadable
 
-if TYPE_CHECKING:
-    from fxlint.syntax.outline import Piece
-
-_READ_AT_ONCE = frozenset({"torch", "functorch", "fxlint", *sys.stdlib_module_names})
 # A block or a loop needs these to have run.
 _ALWAYS_FOLLOWED = frozenset({"__init__", "__post_init__", "__enter__", "__exit__", "__iter__"})
-_NO_CEILING = 1 << 60
 
 
 class PutOff(NamedTuple):
@@ -51,44 +42,24 @@ class PutOff(NamedTuple):
     changes: int  # how many the run had made by then
 
 
-class Following(Host):
+class Following(Globals):
     unshadowed = frozenset({"__call__", "forward"})
     second_example = False
 
-    usage: Usage | None = None  # of the backend that is running
-    has_kept_graph = False
-    statement: tree.Node  # the one that is running
-    spent = 0  # steps, towards TOTAL_STEPS
-    _ceiling = _NO_CEILING  # past so many steps, only the calls that are needed are followed
     operation_depth = 0
     _insisted: tree.Node | None = None  # a call that is to be followed in any case
-    chain: tuple[tree.Node, ...] = ()  # the put-off calls of which each led to the next, and here
-    _is_eager = False
-    _is_idle = False  # the last round of a loop showed nothing new
 
     def __init__(self) -> None:
-        self.loops: list[Hashable] = []
-        self.callers: list[tree.Node] = []  # the calls that lead here, but for those in stand-ins
+        super().__init__()
         self.entered: set[tree.Function] = set()
         self.modules: set[Module] = set()  # those whose code has run
         self.wrapped: dict[Value, Func] = {}  # for what a decorator gave, the function under it
-        self.gave_up: list[Unfollowed] = []  # outside any backend
-        self.calls_put_off: list[PutOff] = []  # likewise
+        self.calls_put_off: list[PutOff] = []  # outside any backend
         self.at_once: set[tree.Node] = set()  # calls that an earlier run should not have put off
-        self._running: list[tuple[object, ...]] = []
-        self._flags: dict[tree.Node, Condition] = {}
-        self._news: set[Hashable] = set()
         self._put_off: dict[Hashable, Outside] = {}
         self._too_costly: set[tree.Function] = set()  # a call of each ran out of its budget
 
     # What a subclass knows of the way to Dynamo
-
-    def is_marked(self, code: tree.Node | Piece) -> bool:
-        """Whether some code has a word that may lead to a compile site."""
-        return False
-
-    def is_lead(self, name: str) -> bool:
-        return False
 
     def leads_there(self, function: Func) -> bool:
         """Whether a function has been found to reach Dynamo, perhaps through a sibling method."""
@@ -98,67 +69,7 @@ class Following(Host):
         """Whether this runs a model, without Dynamo. That is never worth following."""
         return function.node.name.id == "forward"
 
-    # Budgets
-
-    def unit(self, run: Callable[[], Value], node: tree.Node, given: Sequence[Value] = ()) -> Value:
-        """Do a piece of work on a budget of its own. If it is given up, its result is unknown."""
-        ev, loops, callers = self.ev, len(self.loops), len(self.callers)
-
-        def counted() -> Value:
-            start = ev.steps
-            try:
-                return run()
-            except (RecursionError, Unreadable) as error:
-                is_deep = isinstance(error, RecursionError)
-                raise OverBudget("it nests too deeply" if is_deep else f"it {UNPARSED}") from None
-            finally:
-                work = limits.UNIT_CONDITIONS - ev.conditions.spare()
-                self.spent += ev.steps - start + work // limits.CONDITIONS_PER_STEP
-
-        try:
-            return ev.bounded(limits.UNIT_STEPS, limits.UNIT_CONDITIONS, counted)
-        except OverBudget as error:
-            del self.loops[loops:], self.callers[callers:]
-            self.give_up(given, node, f"this was not followed to its end: {error}")
-            return Outside()
-
-    def give_up(self, given: Sequence[Value], node: tree.Node, cause: str) -> None:
-        node = self.blame(node)
-        usages = [each.usage for each in reachable(given) if isinstance(each, Graph)]
-        for usage in [*usages, *filter(None, [self.usage])]:
-            usage.give_up(node, cause)
-        if self.usage is None:
-            self.gave_up.append(Unfollowed(node, cause))
-
-    def unreadable(self, piece: Piece, error: Unreadable) -> None:
-        where = f"`{piece.name}`" if piece.name else "a definition"
-        self.give_up((), self.statement, f"{where}, which this needs, {UNPARSED}")
-
-    def blame(self, node: tree.Node) -> tree.Node:
-        """The user's own line for something that happens in a stand-in."""
-        return self.callers[-1] if is_stand_in(node) and self.callers else node
-
-    def note_news(self, what: Hashable) -> None:
-        self._news.add(what)
-
-    @property
-    def round(self) -> Origin | None:
-        """The representative that the innermost loop over a graph's inputs or nodes is at."""
-        return next((e for e in reversed(self.ev.rounds) if isinstance(e, Origin)), None)
-
-    def loop_round(self, node: tree.For | tree.While, run: Callable[[], Value]) -> None:
-        news, loops = len(self._news), self.loops
-        loops.append(node)
-        run()
-        loops.pop()
-        self._is_idle = len(self._news) == news
-
-    def generate(self, kind: str, run: Callable[[], list[Item]]) -> list[Item]:
-        loops, self._is_idle = self.loops, True
-        loops.append(object())
-        items = run()
-        loops.pop()
-        return items
+    # Loops and choices
 
     def skips(self, items: Sequence[Item], steps: int) -> bool:
         if steps < limits.IDLE_STEPS or not self._is_idle:
@@ -178,101 +89,6 @@ class Following(Host):
     def too_many(self, values: list[Value], node: tree.Node) -> Value | None:
         # Outside a backend, each of them may be compiled.
         return Outside() if self.usage or all(isinstance(v, Const) for v in values) else None
-
-    def takes_over(self, node: tree.Stmt) -> bool:
-        if not is_stand_in(node):
-            self.statement = node
-        if self.usage is None and len(self._running) <= 1:
-            self.spent = 0
-        return False
-
-    def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
-        """A flag that rules out a compile site is there to be changed, from outside the file."""
-        ev = self.ev
-        if self.usage or (ev.can(test) and not ev.must(test)):
-            return test
-        taken, untaken = (node.body, node.orelse) if ev.can(test) else (node.orelse, node.body)
-        skipped: list[tree.Node] = [*untaken] if isinstance(untaken, list) else [untaken]
-        last = taken[-1] if isinstance(taken, list) and taken else None
-        if ev.frame.function and isinstance(last, tree.Return):
-            skipped += [each for each in ev.frame.function.node.body if each.start >= node.end]
-        if not any(map(self.is_marked, skipped)) or not self.is_switch(node.test):
-            return test
-        if node not in self._flags:  # it is the same in each round of a loop
-            self._flags[node] = ev.unknown(node.test)
-        return self._flags[node]
-
-    def is_switch(self, test: tree.Expr) -> bool:
-        """Whether a test reads something that unseen code may have changed."""
-        frame = self.ev.frame
-        names = (each.id for each in tree.walk(test) if isinstance(each, tree.Name))
-        bindings = frame.module.bindings
-        flags = [name for name in names if name in bindings and not frame.holder(name)]
-        return any(bindings[name][0].kind == "statement" for name in flags)
-
-    # Globals
-
-    def global_value(self, module: Module, name: str, work: Callable[[], Value]) -> Value:
-        pieces = module.bindings.get(name, ())
-        if not pieces and name in ("__name__", "__file__"):
-            return Opaque("number", given=True)
-        if module.name in ("fx", "standard") and module.path.endswith(".txt"):
-            return Ext("torch.Tensor") if name == "_fx_tensor" else work()
-        if not pieces and hasattr(builtins, name):
-            return work()
-        imports = [each for piece in pieces for each in piece.imports if each.name == name]
-        if any(self.is_marked(piece) for piece in pieces if piece.kind != "import"):
-            return work()
-        is_torch = any(each.module.partition(".")[0] in _READ_AT_ONCE for each in imports)
-        if not is_torch and any(piece.clause.startswith("except") for piece in pieces):
-            return Outside(name=name, work=lambda: self._at_once(work), is_global=True)
-        return work() if self._is_eager else self._maybe_later(name, imports, work)
-
-    def _at_once(self, work: Callable[[], Value]) -> Value:
-        """To choose between an import and its fallback, it must be known which can be read."""
-        self._is_eager = True
-        try:
-            return work()
-        finally:
-            self._is_eager = False
-
-    def fallback(self, imported: Value, other: Value) -> Value:
-        return other
-
-    def local_import(self, imported: tree.Imported, work: Callable[[], Value]) -> Value:
-        return self._maybe_later(imported.name, [imported], work)
-
-    def _maybe_later(
-        self, name: str, imports: list[tree.Imported], work: Callable[[], Value]
-    ) -> Value:
-        absolute = [each for each in imports if not each.level]
-        if self.is_lead(name) or any(e.module.partition(".")[0] in _READ_AT_ONCE for e in absolute):
-            return work()
-        dotted = [".".join(filter(None, [each.module, each.attribute])) for each in absolute]
-        return Outside(name=name, work=work, is_global=True, imported=dotted[0] if dotted else "")
-
-    def reached(self, value: Value, source: Source) -> Value:
-        if isinstance(value, Outside) and (value.value or (self.has_kept_graph and not self.usage)):
-            return value.forced(self.ev)
-        return value
-
-    def changed_global(self, value: Value) -> Value:
-        # A list is taken to hold only what this run adds to it.
-        return value if isinstance(value, Seq) else library.loosened(value)
-
-    def work_out(self, work: Callable[[], Value], put_off: Outside) -> Value:
-        ev = self.ev
-        saved = ev.pc, ev.catching, ev.rounds, ev.past, self.statement
-        ev.pc, ev.catching, ev.rounds = put_off.when, 0, []
-        ev.past += put_off.is_global
-        ceiling = self._ceiling
-        self._ceiling = min(ceiling if self.usage else _NO_CEILING, self.spent + limits.SIDE_STEPS)
-        chain, self.chain = self.chain, put_off.chain or self.chain
-        try:
-            return self.unit(lambda: work().forced(ev), put_off.node or self.statement)
-        finally:
-            ev.pc, ev.catching, ev.rounds, ev.past, self.statement = saved
-            self._ceiling, self.chain = ceiling, chain
 
     # Calls
 

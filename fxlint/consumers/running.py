@@ -12,7 +12,7 @@ from fxlint.consumers.inputs import Input, all_inputs
 from fxlint.consumers.nodes import GraphNode, Name
 from fxlint.consumers.outside import Outside, follower
 from fxlint.consumers.positions import Listing
-from fxlint.consumers.search import contents, reachable
+from fxlint.consumers.search import contents, global_values, reachable
 from fxlint.consumers.usage import INPUTS, Usage
 from fxlint.evaluator.calls import Call, Partial, Spread
 from fxlint.evaluator.choices import options_of
@@ -59,8 +59,8 @@ def run_backend(
         sizes.conclude(ev, each)
         each.phase = "done"
     if usage.outer is None:
-        state = [*ev.memo.values(), *(v for held in ev.globals.values() for v in held.values())]
-        _note_kept(usage, [backend, *call.keywords.values(), *filter(None, [host.thrown]), *state])
+        held = [backend, *call.keywords.values(), *filter(None, [host.thrown])]
+        _note_kept(usage, [*held, *global_values(ev)])
         host.has_kept_graph |= usage.kept
 
 

@@ -11,6 +11,7 @@ from fxlint.consumers.graphs import Graph
 from fxlint.consumers.host import Follower
 from fxlint.consumers.outside import Outside
 from fxlint.consumers.usage import Usage
+from fxlint.evaluator import statements
 from fxlint.evaluator.calls import Call, Native, Partial
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import UNLIKELY, Condition
@@ -120,6 +121,10 @@ class SiteFinder(Follower):
         return model
 
     def run_function(self, function: Func, call: Call) -> Value:
+        with refusals.lapsing(self.ev):
+            return self._run_in_its_mode(function, call)
+
+    def _run_in_its_mode(self, function: Func, call: Call) -> Value:
         heads = (
             tree.dotted(getattr(each, "func", each)) or [""] for each in function.node.decorators
         )
@@ -174,7 +179,14 @@ class SiteFinder(Follower):
         function = self.ev.frame.function
         if isinstance(node, tree.If) and function and function.node.piece is not self.root:
             switches.work_out(self, node)
-        return (function and fixtures.is_teardown(function.node, node)) or super().takes_over(node)
+        if function and fixtures.is_teardown(function.node, node):
+            return True
+        if not isinstance(node, tree.With):
+            return super().takes_over(node)
+        with refusals.lapsing(self.ev):
+            if not super().takes_over(node):
+                statements.run(self.ev, node)
+        return True
 
     def storing(self, name: str, value: Value, outer: bool, node: tree.Node) -> Value:
         if isinstance(value, Func) and value.node is node:

@@ -1,12 +1,15 @@
 """Cases that the code itself refuses, by `raise`, `assert` or an exit, and that reach no site.
 
 The evaluator carries such paths along, which keeps its conditions small. So after
-`else: raise ValueError(mode)` a variable may still seem to hold its old value.
+`assert not (export and fused)` both may still seem to hold.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, TypeVar
 
 from fxlint.evaluator import limits
@@ -20,15 +23,33 @@ if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
 
 T = TypeVar("T")
+_EXIT, _LAPSED = Error("SystemExit"), Error("")
 _EXITS = frozenset({"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit"})
-_EXITS |= {"pytest.skip", "pytest.xfail", "pytest.fail"}
+_EXITS |= {"pytest.skip", "pytest.xfail", "pytest.fail", ".skipTest"}
+_EXITS |= {"argparse.ArgumentParser.error", "argparse.ArgumentParser.exit"}
 
 
 def note_exit(ev: Machine, callee: Value, node: tree.Node) -> None:
     """Take note of a call, if it never returns."""
     name = callee.name if isinstance(callee, Ext) else getattr(callee, "imported", "")
+    holder, step = getattr(callee, "parent", None) or (None, "")
+    name = name or getattr(holder, "maker", "") + step
     if name in _EXITS and not (ev.catching or ev.past):
-        ev.failures.append(Raised(ev.pc, Error("SystemExit"), node))
+        ev.failures.append(Raised(ev.pc, _EXIT, node))
+
+
+@contextmanager
+def lapsing(ev: Machine) -> Iterator[None]:
+    """Around a function or a `with`, whose refusals count only until it ends.
+
+    A manager may swallow one. A function may run in a thread, be overridden, or have been put off
+    inside a `try`.
+    """
+    failures, first = ev.failures, len(ev.failures)
+    try:
+        yield
+    finally:
+        failures[first:] = [each._replace(error=_LAPSED) for each in failures[first:]]
 
 
 def surviving(ev: Machine, cases: Sequence[tuple[Condition, T]]) -> list[tuple[Condition, T]]:
@@ -44,21 +65,29 @@ def decided(ev: Machine, test: Condition) -> Condition:
 
 
 def _is_refused(ev: Machine, case: Condition) -> bool:
-    conditions = ev.conditions
-    # Any other error rests on our own reading, such as that an attribute is still None.
-    written = (
-        e.when
-        for e in ev.failures
-        if isinstance(e.node, (tree.Raise, tree.Assert))
-        or getattr(e.error, "name", "") == "SystemExit"
-    )
-
     def is_covered() -> bool:
-        own = conditions.support(case) & ~conditions.support(ev.pc)
-        related = [each for each in written if conditions.support(each) & own]
-        return bool(related) and not ev.can(conditions.without(case, conditions.any_of(related)))
+        refused = ev.conditions.any_of(_related(ev, case))
+        return refused != NEVER and not ev.can(ev.conditions.without(case, refused))
 
     try:
         return bool(ev.failures) and ev.bounded(1, limits.QUESTION_WORK, is_covered)
     except limits.OverBudget:
         return False
+
+
+def _related(ev: Machine, case: Condition) -> list[Condition]:
+    """The refusals that share an unknown with a case, or with another of these."""
+    support = ev.conditions.support
+    unknowns, before = support(case) | support(ev.pc), 0
+    written = [each.when for each in ev.failures if _is_written(each)]
+    found: list[Condition] = []
+    while unknowns != before:
+        found = [each for each in written if support(each) & unknowns]
+        before, unknowns = unknowns, reduce(or_, map(support, found), unknowns)
+    return found
+
+
+def _is_written(failure: Raised) -> bool:
+    """Any other error rests on our own reading, such as that an attribute is still None."""
+    is_statement = isinstance(failure.node, (tree.Raise, tree.Assert))
+    return failure.error is _EXIT or (is_statement and failure.error is not _LAPSED)
