@@ -171,7 +171,7 @@ def _if(ev: Machine, node: tree.If) -> None:
 
 
 def _bound(node: tree.If) -> list[str]:
-    inside = tree.walk_where(lambda each: isinstance(each, tree.Stmt), node)
+    inside = tree.walk_statements(node)
     return list(dict.fromkeys(name for each in inside for name in bound_by(each)))
 
 

@@ -63,10 +63,15 @@ def _changed_by(cls: Defined, name: str, attribute: str, words: Words) -> Piece 
     return method.piece if is_set else None
 
 
+def spread_keywords(site: tree.Node) -> list[tree.Expr]:
+    """Each `options` of a call's `**options`."""
+    keywords = site.keywords if isinstance(site, tree.Call) else []
+    return [each.value for each in keywords if not each.name]
+
+
 def sources_of(site: tree.Node, written: tree.Node | None) -> list[tree.Name | tree.Attribute]:
     """The names in an argument, or else in `**options`, and in what is assigned to them."""
-    spread = [each.value for each in getattr(site, "keywords", ()) if not each.name]
-    pending: list[tree.Node] = [written] if written else spread
+    pending: list[tree.Node] = [written] if written else [*spread_keywords(site)]
     found: list[tree.Name | tree.Attribute] = []
     seen: set[str] = set()
     for node in (inner for each in pending for inner in tree.walk(each)):  # `pending` grows
@@ -80,7 +85,7 @@ def sources_of(site: tree.Node, written: tree.Node | None) -> list[tree.Name | t
 
 def _assigned(function: tree.Node) -> dict[str, list[tree.Expr]]:
     found: dict[str, list[tree.Expr]] = {}
-    for node in tree.walk(function):
+    for node in tree.walk_statements(*getattr(function, "body", ())):
         if isinstance(node, tree.Assign) and node.value:
             for name in bound_by(node):
                 found.setdefault(name, []).append(node.value)

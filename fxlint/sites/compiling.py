@@ -146,8 +146,7 @@ def compile_model(
 def _with_all_keywords(host: SiteFinder, call: Call) -> Call:
     """The options of a call. A `**options` whose value was put off is worked out now."""
     ev, settings = host.ev, call.with_args([], dict(call.keywords))
-    keywords = call.node.keywords if isinstance(call.node, tree.Call) else []
-    spread = [each.value for each in keywords if not each.name]
+    spread = choosers.spread_keywords(call.node)
     if spread and "backend" not in call.keywords:
         host.site_arguments[plumbing.ANY_BACKEND] = NONE
     for each in filter(tree.dotted, spread):

@@ -442,6 +442,11 @@ def walk_where(holds: Callable[[Node], object], *roots: Node) -> Iterator[Node]:
             stack += reversed(children(node))
 
 
+def walk_statements(*roots: Node) -> Iterator[Node]:
+    """As `walk`, without expressions, which are nine nodes in ten."""
+    return walk_where(lambda node: not isinstance(node, Expr), *roots)
+
+
 def dotted(node: Expr) -> list[str] | None:
     """The names in `a.b.c`, or None for any other expression."""
     names = []
