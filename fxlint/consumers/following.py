@@ -14,13 +14,13 @@ from fxlint.consumers import data, limits
 from fxlint.consumers.globals import Globals
 from fxlint.consumers.graphs import Body, Graph
 from fxlint.consumers.inputs import Input
-from fxlint.consumers.outside import Outside, is_open, whole_of
+from fxlint.consumers.outside import Outside, Question, is_open, whole_of
 from fxlint.consumers.search import contents, reachable
 from fxlint.consumers.torch_calls import is_followed
 from fxlint.evaluator import functions
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.classes import Class
-from fxlint.evaluator.conditions import ALWAYS, NEVER
+from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
 from fxlint.evaluator.functions import Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.limits import OverBudget
@@ -55,6 +55,7 @@ class Following(Globals):
         self.modules: set[Module] = set()  # those whose code has run
         self.wrapped: dict[Value, Func] = {}  # for what a decorator gave, the function under it
         self.calls_put_off: list[PutOff] = []  # outside any backend
+        self.questions: dict[Condition, Question] = {}  # likewise, by the unknown that each gave
         self.at_once: set[tree.Node] = set()  # calls that an earlier run should not have put off
         self._put_off: dict[Hashable, Outside] = {}
         self._too_costly: set[tree.Function] = set()  # a call of each ran out of its budget
@@ -85,6 +86,9 @@ class Following(Globals):
 
     def tries_each(self, entries: Sequence[Value]) -> bool:
         return self.usage is None or self.matter(entries)
+
+    def compares_keys(self) -> bool:
+        return self.usage is None
 
     def too_many(self, values: list[Value], node: tree.Node) -> Value | None:
         # Outside a backend, each of them may be compiled.

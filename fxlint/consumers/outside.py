@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.choices import options_of
@@ -24,6 +24,15 @@ if TYPE_CHECKING:
     from fxlint.syntax.tree import Node
 
 LIKE = "~"  # as a step from a parent: a tensor of the same shape
+_TESTS = ("truth", "is_none", "has_attribute", "contains", "equals", "is_instance")
+
+
+class Question(NamedTuple):
+    """A test of a value that had not been worked out."""
+
+    about: Outside
+    operation: str
+    args: tuple[Any, ...]
 
 
 def follower(ev: Machine) -> Follower:
@@ -35,11 +44,16 @@ def _once_known(operation: str, otherwise: Callable[..., Any] | None = None) -> 
 
     def method(self: Outside, ev: Machine, *args: Any) -> Any:
         if self.value is None:
-            return (otherwise or getattr(Opaque, operation))(self, ev, *args)
+            guess = (otherwise or getattr(Opaque, operation))(self, ev, *args)
+            if operation in _TESTS and self.work and (host := follower(ev)).usage is None:
+                host.questions.setdefault(guess, Question(self, operation, args))
+            return guess
         known = ev.narrow(self.value)
+        if operation == "equals":  # which first asks whether the two are one object
+            return ev.equal(known, *args)
         if hasattr(ev, operation):
             return getattr(ev, operation)(known, *args)
-        if operation in ("truth", "is_none", "has_attribute", "contains", "equals"):
+        if operation in _TESTS:
             return ev.where(known, lambda option: getattr(option, operation)(ev, *args))
         return ev.each(known, lambda option: getattr(option, operation)(ev, *args))
 
@@ -162,7 +176,8 @@ class Outside(Opaque):
         def any_item(whole: Value) -> Value:
             return ev.pick(ev.collect(whole, "list", node).values, node)
 
-        return ev.examples(lambda _: self.derive(ev, "[?]", node, any_item), node)
+        step = self.numbered("?", node)  # two loops may be at different items
+        return ev.examples(lambda _: self.derive(ev, step, node, any_item), node)
 
     def element(self, ev: Machine, number: int, node: Node) -> Value:
         def at(whole: Value) -> Value:
@@ -173,7 +188,9 @@ class Outside(Opaque):
         return self.derive(ev, f"[{number}]", node, at)
 
     def manage(self, ev: Machine, body: Callable[[Value], None], node: Node) -> None:
-        wanted = self.value or getattr(node, "target", None)
+        host = follower(ev)
+        has_site = host.usage is None and host.is_marked(host.statement)  # it may set its options
+        wanted = self.value or getattr(node, "target", None) or has_site
         options = options_of(self.forced(ev) if wanted else self)
         if len(options) > 1 or options[0][1] is self:
             body(self)

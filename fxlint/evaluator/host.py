@@ -82,6 +82,10 @@ class Host:
         """Whether to try every entry of a large dict, for a key that is not known."""
         return self.matter(entries)
 
+    def compares_keys(self) -> bool:
+        """Whether the entry for a key that is not known goes with other tests of that key."""
+        return False
+
     # Unknowns
 
     def settles(self, chance: float) -> bool:

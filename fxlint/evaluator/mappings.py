@@ -219,6 +219,12 @@ class Map(Value):
         found = [(key, _read(ev, v)) for key, v in options if v is not ABSENT]
         extra = [Opaque(given=True)] if self.open and not has_vague else []
         values = [*(value for _, value in found), *extra, *filter(None, [default])]
+        is_plain = not self.open and len(found) == len(there) <= limits.PICKED
+        is_plain = is_plain and all(isinstance(key, str) for key in there)
+        if is_plain and isinstance(name, Opaque) and ev.host.compares_keys():
+            cases = [(name.equals(ev, Const(k), node), value) for k, value in found]
+            other = ev.conditions.negate(ev.conditions.any_of(where for where, _ in cases))
+            return ev.narrow(ev.join([*cases, (other, default)] if default else cases))
         return ev.pick(values, node, [key for key, _ in found])
 
     def _unknown_entry(self, key: Hashable, usual: Const | None) -> Value:

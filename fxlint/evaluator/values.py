@@ -303,8 +303,10 @@ class Opaque(Value):
         key = index.key(ev)
         if isinstance(index, Const):
             return f"[{key!r}]"
+        return self.numbered(":" if index.type_name == "slice" else "?", key)
+
+    def numbered(self, mark: str, key: Hashable) -> str:
         numbers: dict[Hashable, int] = self.facts.setdefault("indexes", {})
-        mark = ":" if index.type_name == "slice" else "?"
         return f"[{mark}{numbers.setdefault(key, len(numbers))}]"
 
     def new_part(self, step: str) -> Opaque:

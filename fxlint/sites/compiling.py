@@ -18,7 +18,7 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.names.resolve import Defined
-from fxlint.sites import backends, choosers, plumbing, refusals
+from fxlint.sites import backends, choosers, plumbing, refusals, ties
 from fxlint.sites.compiled import Backend, Compiled, finder
 from fxlint.sites.dynamo import written_argument
 from fxlint.syntax import tree
@@ -52,7 +52,7 @@ class Compiler(Value):
 
 
 def enter(host: SiteFinder, name: str, call: Call) -> Value:
-    node, settings = call.node, _with_all_keywords(host, call)
+    node, settings = call.node, with_all_keywords(host, call)
     host.reached_sites.add(node)
     if name in _EXPLAINERS:
         explain = Native(lambda given: _explain(host, call.get(0), given, node))
@@ -121,7 +121,7 @@ def compile_model(
     is_given = is_open(given or NONE) or choosers.may_be_callers(ev, sources)
     host.callers_choose |= is_given
     host.chosen_by |= choosers.attributes(settings.node, sources)
-    chosen = refusals.surviving(ev, backends.choose(host, given, written))
+    chosen = refusals.surviving(host, backends.choose(host, given, written))
     if given:
         plumbing.note(host, settings.node, written, given)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
@@ -134,16 +134,18 @@ def compile_model(
         model_sources = choosers.sources_of(settings.node, argument)
         host.chosen_by |= choosers.attributes(settings.node, model_sources)
         plumbing.note(host, settings.node, argument, model)
-    found = []
-    for each in ev.visit(refusals.surviving(ev, options_of(ev.narrow(model.forced(ev))))):
+    found, models = [], options_of(ev.narrow(model.forced(ev)))
+    if not is_harmless and (models[1:] or chosen[1:]):
+        ties.tie(host, [where for where, _ in (*models, *chosen)])
+    for each in ev.visit(refusals.surviving(host, models)):
         possible = [case for case in chosen if each is not NONE and ev.can(case[0])]
-        for where, backend in refusals.surviving(ev, possible):
+        for where, backend in refusals.surviving(host, possible):
             both = ev.conditions.both(ev.pc, where)
             found.append((both, _compiled(host, each, backend, settings, applied)))
     return ev.join(found) if found else model
 
 
-def _with_all_keywords(host: SiteFinder, call: Call) -> Call:
+def with_all_keywords(host: SiteFinder, call: Call) -> Call:
     """The options of a call. A `**options` whose value was put off is worked out now."""
     ev, settings = host.ev, call.with_args([], dict(call.keywords))
     spread = choosers.spread_keywords(call.node)

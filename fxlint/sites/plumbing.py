@@ -80,7 +80,7 @@ def find_missed(host: SiteFinder) -> None:
         # To tell what a call may change, its function has to be read. Few are worth that.
         may_add = ANY_BACKEND in sought and any(isinstance(part, Map) for part in given)
         may_matter = holds or is_shared or has_closure or may_add
-        return bool(may_matter) and is_sought(_may_change(host, each.callee, each.call))
+        return bool(may_matter) and is_sought(_may_change(host, each.callee, each.call, holds))
 
     last_change = {id(each): position for position, each in enumerate(ev.changes)}
     shared = [each for each in global_values(ev) if not _is_definition(each)]
@@ -129,12 +129,13 @@ def _changed_unknowns(whole: Outside) -> list[Outside]:
     return [whole] * bool(whole.effects) + [each for v in parts for each in _changed_unknowns(v)]
 
 
-def _may_change(host: SiteFinder, callee: Value, call: Call) -> Iterator[Value]:
+def _may_change(host: SiteFinder, callee: Value, call: Call, is_given: bool) -> Iterator[Value]:
     """What a call may replace: in the options that it is given, or in those around its function."""
     ev, whole = host.ev, callee
     while isinstance(whole, Outside) and whole.parent:
         whole = whole.parent[0]
-    if isinstance(callee, Outside) and (callee.value or getattr(whole, "is_global", False)):
+    is_readable = getattr(whole, "is_global", False) or (is_given and getattr(whole, "made", None))
+    if isinstance(callee, Outside) and (callee.value or is_readable):
         callee = callee.forced(ev)
     if isinstance(callee, Partial):
         call, callee = call.with_args([*callee.args, *call.args]), callee.function

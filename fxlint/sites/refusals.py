@@ -21,6 +21,7 @@ from fxlint.syntax import tree
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
+    from fxlint.sites.host import SiteFinder
 
 T = TypeVar("T")
 _EXIT, _LAPSED = Error("SystemExit"), Error("")
@@ -52,34 +53,38 @@ def lapsing(ev: Machine) -> Iterator[None]:
         failures[first:] = [each._replace(error=_LAPSED) for each in failures[first:]]
 
 
-def surviving(ev: Machine, cases: Sequence[tuple[Condition, T]]) -> list[tuple[Condition, T]]:
+def surviving(host: SiteFinder, cases: Sequence[tuple[Condition, T]]) -> list[tuple[Condition, T]]:
     """Those that are not refused. If all are, the code was probably misread, and all are kept."""
-    kept = [each for each in cases if len(cases) > 1 and not _is_refused(ev, each[0])]
+    may_be_refused = cases[1:] and (host.ev.failures or host.impossible)
+    kept = [each for each in cases if may_be_refused and not _is_refused(host, each[0])]
     return kept or list(cases)
 
 
-def decided(ev: Machine, test: Condition) -> Condition:
+def decided(host: SiteFinder, test: Condition) -> Condition:
     """A test, or its only outcome that is not refused."""
-    (_, outcome), *others = surviving(ev, [(test, ALWAYS), (ev.conditions.negate(test), NEVER)])
+    outcomes = [(test, ALWAYS), (host.ev.conditions.negate(test), NEVER)]
+    (_, outcome), *others = surviving(host, outcomes)
     return test if others else outcome
 
 
-def _is_refused(ev: Machine, case: Condition) -> bool:
+def _is_refused(host: SiteFinder, case: Condition) -> bool:
+    ev = host.ev
+
     def is_covered() -> bool:
-        refused = ev.conditions.any_of(_related(ev, case))
+        refused = ev.conditions.any_of(_related(host, case))
         return refused != NEVER and not ev.can(ev.conditions.without(case, refused))
 
     try:
-        return bool(ev.failures) and ev.bounded(1, limits.QUESTION_WORK, is_covered)
+        return ev.bounded(1, limits.QUESTION_WORK, is_covered)
     except limits.OverBudget:
         return False
 
 
-def _related(ev: Machine, case: Condition) -> list[Condition]:
+def _related(host: SiteFinder, case: Condition) -> list[Condition]:
     """The refusals that share an unknown with a case, or with another of these."""
-    support = ev.conditions.support
+    ev, support = host.ev, host.ev.conditions.support
     unknowns, before = support(case) | support(ev.pc), 0
-    written = [each.when for each in ev.failures if _is_written(each)]
+    written = [each.when for each in ev.failures if _is_written(each)] + host.impossible
     found: list[Condition] = []
     while unknowns != before:
         found = [each for each in written if support(each) & unknowns]
