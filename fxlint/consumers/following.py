@@ -72,6 +72,11 @@ class Following(Globals):
 
     # Loops and choices
 
+    def is_marked_loop(self, source: tree.Node) -> bool:
+        """Whether the statement that is running is a `for` over this, around a site."""
+        loop = self.statement
+        return isinstance(loop, tree.For) and loop.iter is source and self.is_marked(loop)
+
     def skips(self, items: Sequence[Item], steps: int) -> bool:
         if steps < limits.IDLE_STEPS or not self._is_idle:
             return False
@@ -130,10 +135,12 @@ class Following(Globals):
             return callee.call(ev, call)
         is_needed = self.has_kept_graph and self.usage is None
         is_needed = is_needed or bool(callee.value or self._decorated(call))
+        holder, step = callee.parent or (None, "")
+        # Done late, this would also take away what a backend has added since.
+        is_needed = is_needed or (step == ".clear" and getattr(holder, "is_global", False))
         if is_needed or self.matter(call.values) or self._cannot_wait(call):
             known = callee.forced(ev)
             return callee.call(ev, call) if known is callee else ev.call(known, call)
-        holder, step = callee.parent or (None, "")
         if isinstance(holder, Outside) and self._is_statement(call) and step[0] == ".":
 
             def effect(whole: Value) -> None:

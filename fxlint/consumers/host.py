@@ -174,6 +174,8 @@ class Follower(Lists):
             return holder.child()
         if isinstance(holder, Member):
             return Derived(of=holder)
+        if isinstance(holder, Outside) and len(call.args) > 2 and self._is_statement(call):
+            holder.put_off(self.ev, lambda whole: self.unknown_name(whole, call))
         super().unknown_name(holder, call)
         return Outside()
 
@@ -270,7 +272,8 @@ class Follower(Lists):
 
     def may_raise(self, node: tree.Try) -> Condition:
         """A handler is run, with no exception in sight, if it may lead somewhere new."""
-        imports = any(isinstance(e, tree.Import) for h in node.handlers for e in h.body)
+        blocks = [each.body for each in node.handlers] + [node.body] * (self.usage is None)
+        imports = any(isinstance(each, tree.Import) for block in blocks for each in block)
         wanted = imports or any(map(self.is_marked, node.handlers))
         return self.ev.unknown(node.handlers[0], UNLIKELY) if wanted else 0
 

@@ -184,13 +184,14 @@ class Map(Value):
         vague = [v for k, v in self.items.items() if is_vague(k)] if self.open else []
         if vague and not (name in self.items and len(self.items) == 1):
             ev.host.doubt("which key is meant is not known", node)
-        if name not in self.items:
+        compared = self._compared(ev, name, node) if isinstance(name, Opaque) else None
+        if name not in self.items and compared is None:
             if is_vague(name) or (vague and default is None):
                 return self._any_entry(ev, name, default, bool(vague), node)
             if self.open:
                 entry = self._unknown_entry(name, default if isinstance(default, Const) else None)
                 return entry if default else ev.may_raise(entry, node)
-        value = ev.narrow(_read(ev, self.items.get(name, ABSENT)))
+        value = ev.narrow(compared or _read(ev, self.items.get(name, ABSENT)))
         if default is None and self.factory is None:
             value = ev.present(value, node, "KeyError", ABSENT)
 
@@ -202,6 +203,17 @@ class Map(Value):
             return made
 
         return ev.each(ev.narrow(value), lambda entry: missing() if entry is ABSENT else entry)
+
+    def _compared(self, ev: Machine, key: Opaque, node: Node) -> Value | None:
+        """Each entry where an unknown key equals its name, and ABSENT where it equals none."""
+        if self.open or not 0 < len(self.items) <= limits.PICKED or not ev.host.compares_keys():
+            return None
+        if not all(isinstance(name, str) for name in self.items):
+            return None
+        entries = self.held(ev).items()
+        cases = [(key.equals(ev, Const(name), node), _read(ev, value)) for name, value in entries]
+        other = ev.conditions.negate(ev.conditions.any_of(where for where, _ in cases))
+        return ev.join([*cases, (other, ABSENT)])
 
     def _any_entry(
         self, ev: Machine, name: Hashable, default: Value | None, has_vague: bool, node: Node
@@ -219,12 +231,6 @@ class Map(Value):
         found = [(key, _read(ev, v)) for key, v in options if v is not ABSENT]
         extra = [Opaque(given=True)] if self.open and not has_vague else []
         values = [*(value for _, value in found), *extra, *filter(None, [default])]
-        is_plain = not self.open and len(found) == len(there) <= limits.PICKED
-        is_plain = is_plain and all(isinstance(key, str) for key in there)
-        if is_plain and isinstance(name, Opaque) and ev.host.compares_keys():
-            cases = [(name.equals(ev, Const(k), node), value) for k, value in found]
-            other = ev.conditions.negate(ev.conditions.any_of(where for where, _ in cases))
-            return ev.narrow(ev.join([*cases, (other, default)] if default else cases))
         return ev.pick(values, node, [key for key, _ in found])
 
     def _unknown_entry(self, key: Hashable, usual: Const | None) -> Value:

@@ -162,17 +162,25 @@ def _if(ev: Machine, node: tree.If) -> None:
     else:
         ev.branch(test, lambda: execute(ev, node.body), lambda: execute(ev, node.orelse))
     if len(ev.failures) > failed:
-        # The paths that are carried along take over what the others hold, not what they left.
-        held = {name: ev.narrow(frame.variables.get(name, ABSENT)) for name in once(_bound, node)}
+        # The paths that are carried along get what the others were given, not its old value.
+        names = once(_bound_or_refused, node)
+        held = {name: ev.narrow(frame.variables.get(name, ABSENT)) for name in names}
         ev.rejoin(conditions.without(where, conditions.any_of(frame.exits()[returned:])))
         for name, value in held.items() if ev.pc != NEVER else ():
             if type(value) is not Choice and type(old := frame.variables.get(name)) is Choice:
                 frame.variables[name] = ev.update(old, value, frame.entered)
 
 
-def _bound(node: tree.If) -> list[str]:
-    inside = tree.walk_statements(node)
-    return list(dict.fromkeys(name for each in inside for name in bound_by(each)))
+def _bound_or_refused(node: tree.If) -> list[str]:
+    """The variables that one branch assigns, where the other leaves them alone and raises."""
+    for refusing, other in (node.body, node.orelse), (node.orelse, node.body):
+        if refusing and isinstance(refusing[-1], tree.Raise):
+            return sorted(_bound_in(other) - _bound_in(refusing))
+    return []
+
+
+def _bound_in(block: list[tree.Stmt]) -> set[str]:
+    return {name for each in tree.walk_statements(*block) for name in bound_by(each)}
 
 
 def _round(ev: Machine, loop: Loop, node: tree.For | tree.While) -> None:

@@ -98,7 +98,7 @@ def store(ev: Machine, name: str, value: Value, node: tree.Node) -> None:
     if kind or name in frame.cells:
         ev.changes.append(frame)
     old = frame.variables.get(name, ABSENT if ev.catching else None)
-    is_costly = type(old) is Choice and len(old.options) > 2
+    is_costly = type(old) is Choice and len(old.options) > 2  # or not worth the asking
     if is_costly and frame.function and not kind and name not in frame.cells:
         old = None if name in once(temporaries, frame.function.node) else old
     frame.variables[name] = value if old is None else ev.update(old, value, frame.entered)

@@ -121,7 +121,7 @@ def compile_model(
     is_given = is_open(given or NONE) or choosers.may_be_callers(ev, sources)
     host.callers_choose |= is_given
     host.chosen_by |= choosers.attributes(settings.node, sources)
-    chosen = refusals.surviving(host, backends.choose(host, given, written))
+    chosen = backends.choose(host, given, written)
     if given:
         plumbing.note(host, settings.node, written, given)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
@@ -137,11 +137,14 @@ def compile_model(
     found, models = [], options_of(ev.narrow(model.forced(ev)))
     if not is_harmless and (models[1:] or chosen[1:]):
         ties.tie(host, [where for where, _ in (*models, *chosen)])
-    for each in ev.visit(refusals.surviving(host, models)):
-        possible = [case for case in chosen if each is not NONE and ev.can(case[0])]
-        for where, backend in refusals.surviving(host, possible):
-            both = ev.conditions.both(ev.pc, where)
-            found.append((both, _compiled(host, each, backend, settings, applied)))
+    pairs = refusals.pairs(host, models, chosen)
+    for first, option in enumerate(models):
+        for each in ev.visit([option] if option[1] is not NONE else []):
+            for where, backend in (
+                c for second, c in enumerate(chosen) if (first, second) in pairs
+            ):
+                made = _compiled(host, each, backend, settings, applied)
+                found.append((ev.conditions.both(ev.pc, where), made))
     return ev.join(found) if found else model
 
 

@@ -34,7 +34,6 @@ from fxlint.sites import (
     refusals,
     registries,
     switches,
-    ties,
     unseen,
     workers,
 )
@@ -72,7 +71,6 @@ class SiteFinder(Follower):
         self.switches: dict[Hashable, Value] = {}  # likewise, the options that guard a site
         self.missed: list[tree.Node] = []  # the calls that may decide one, but were put off
         self.impossible: list[Condition] = []  # where a test was guessed against the facts
-        self.answers: dict[Hashable, Value] = {}  # to questions about the machine
         self.is_script = False  # the home module is run from its top
         self.root: Piece | None = None  # the definition that is run, unless it is a script
         self.callers_choose = False  # the root's callers may pass another backend
@@ -172,11 +170,6 @@ class SiteFinder(Follower):
         if self.has_kept_graph and self.usage is None and node.handlers:  # one may call the graph
             return self.ev.unknown(node.handlers[0], UNLIKELY)
         return super().may_raise(node)
-
-    def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
-        if self.usage is None and self.ev.failures and self.is_marked(node):
-            test = refusals.decided(self, test)
-        return super().branches(node, test)
 
     def takes_over(self, node: tree.Stmt) -> bool:
         function = self.ev.frame.function
@@ -329,8 +322,6 @@ class SiteFinder(Follower):
         ev, last, first = self.ev, name.rpartition(".")[2], call.get(0)
         if started := workers.call(ev, name, call):
             return started
-        if self.usage is None and (answer := ties.query(self, name, call)):
-            return answer
         if name == "functools.partial" and isinstance(first, Ext) and first.name in COMPILERS:
             call = compiling.with_all_keywords(self, call).with_args(call.args)
         if name in _READ_FIELDS:

@@ -54,8 +54,13 @@ def work_out_switches(host: SiteFinder, options: Outside) -> None:
     made = next((each for each in reversed(host.calls_put_off) if each.result is options), None)
     changed = set(map(id, host.ev.changes[made.changes :])) if made else set()
     if made and changed.isdisjoint(map(id, _parts(made.call.values))):
-        parts = _parts([options.forced(host.ev)])
-        host.switches.update((id(each), each) for each in parts if each is not NONE)
+        note_switches(host, options)
+
+
+def note_switches(host: SiteFinder, options: Outside) -> None:
+    """What a test is decided by. A call that may change it cannot be put off."""
+    parts = _parts([options.forced(host.ev)])
+    host.switches.update((id(each), each) for each in parts if each is not NONE)
 
 
 def find_missed(host: SiteFinder) -> None:
@@ -72,7 +77,7 @@ def find_missed(host: SiteFinder) -> None:
         given, has_closure = _parts(each.call.values), getattr(each.callee, "closure", None)
         held = set(map(_identity, (*given, *_parts([each.result]))))
         holds, is_passed = not held.isdisjoint(sought), not held.isdisjoint(host.site_arguments)
-        if is_passed and _changed_unknowns(each.result):
+        if is_passed and changed_unknowns(each.result):
             return True
         is_late = is_passed and each.result.work is None
         if is_late and any(last_change.get(id(part), -1) >= each.changes for part in given):
@@ -106,7 +111,7 @@ def _parts(values: Iterable[Value]) -> list[Value]:
     wholes: list[Value] = []
     for value in contents(values):
         if isinstance(value, Outside):
-            wholes += _changed_unknowns(value)
+            wholes += changed_unknowns(value)
         elif isinstance(value, Instance):
             wholes += (
                 _settings(value.attrs.values()) if data.is_module(value) else [value, value.cls]
@@ -121,12 +126,12 @@ def _settings(attributes: Iterable[Value]) -> list[Value]:
     return [each for each in contents(attributes) if isinstance(each, (Const, Func))]
 
 
-def _changed_unknowns(whole: Outside) -> list[Outside]:
+def changed_unknowns(whole: Outside) -> list[Outside]:
     """It, and those of its parts, that were changed before they were worked out."""
     if whole.value and any(data.is_module(each) for each in contents([whole.value])):
         return []
     parts = (v for step, v in whole.facts.items() if getattr(v, "parent", None) == (whole, step))
-    return [whole] * bool(whole.effects) + [each for v in parts for each in _changed_unknowns(v)]
+    return [whole] * bool(whole.effects) + [each for v in parts for each in changed_unknowns(v)]
 
 
 def _may_change(host: SiteFinder, callee: Value, call: Call, is_given: bool) -> Iterator[Value]:

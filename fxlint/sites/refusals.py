@@ -1,4 +1,4 @@
-"""Cases that the code itself refuses, by `raise`, `assert` or an exit, and that reach no site.
+"""Pairs of function and backend that the code refuses, by `raise`, `assert` or an exit.
 
 The evaluator carries such paths along, which keeps its conditions small. So after
 `assert not (export and fused)` both may still seem to hold.
@@ -10,20 +10,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from fxlint.evaluator import limits
-from fxlint.evaluator.conditions import ALWAYS, NEVER, Condition
+from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.errors import Error
 from fxlint.evaluator.paths import Raised
-from fxlint.evaluator.values import Ext, Value
+from fxlint.evaluator.values import Ext, Options, Value
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
+    from fxlint.sites.compiled import Backend
     from fxlint.sites.host import SiteFinder
 
-T = TypeVar("T")
+_Pair = tuple[int, int]  # the positions of a function and of a backend
 _EXIT, _LAPSED = Error("SystemExit"), Error("")
 _EXITS = frozenset({"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit"})
 _EXITS |= {"pytest.skip", "pytest.xfail", "pytest.fail", ".skipTest"}
@@ -53,41 +54,51 @@ def lapsing(ev: Machine) -> Iterator[None]:
         failures[first:] = [each._replace(error=_LAPSED) for each in failures[first:]]
 
 
-def surviving(host: SiteFinder, cases: Sequence[tuple[Condition, T]]) -> list[tuple[Condition, T]]:
-    """Those that are not refused. If all are, the code was probably misread, and all are kept."""
-    may_be_refused = cases[1:] and (host.ev.failures or host.impossible)
-    kept = [each for each in cases if may_be_refused and not _is_refused(host, each[0])]
-    return kept or list(cases)
+def pairs(
+    host: SiteFinder, models: Options, backends: Sequence[tuple[Condition, Backend]]
+) -> set[_Pair]:
+    """Those that a site may get.
+
+    A refusal may rest on a list that a put-off call fills, or on a default that a subclass
+    overrides. So it rules out a combination, but never the site, a function or a backend as such.
+    """
+    ev, impossible = host.ev, host.impossible
+    cases = {
+        (first, second): (ev.pc, with_model, with_backend)
+        for first, (with_model, _) in enumerate(models)
+        for second, (with_backend, _) in enumerate(backends)
+        if ev.can(ev.conditions.both(with_model, with_backend))
+    }
+    refused = [each.when for each in ev.failures if _is_written(each)] + impossible
+    if len(cases) < 2 or not refused:
+        return set(cases)
+
+    def is_left(parts: tuple[Condition, ...]) -> bool:
+        whole = reduce(ev.conditions.both, parts)
+        if not _covers(ev, refused, whole):
+            return True
+        return not _covers(ev, impossible, whole) and any(_covers(ev, refused, p) for p in parts)
+
+    return {pair for pair, parts in cases.items() if is_left(parts)} or set(cases)
 
 
-def decided(host: SiteFinder, test: Condition) -> Condition:
-    """A test, or its only outcome that is not refused."""
-    outcomes = [(test, ALWAYS), (host.ev.conditions.negate(test), NEVER)]
-    (_, outcome), *others = surviving(host, outcomes)
-    return test if others else outcome
-
-
-def _is_refused(host: SiteFinder, case: Condition) -> bool:
-    ev = host.ev
-
-    def is_covered() -> bool:
-        refused = ev.conditions.any_of(_related(host, case))
-        return refused != NEVER and not ev.can(ev.conditions.without(case, refused))
+def _covers(ev: Machine, excluded: list[Condition], case: Condition) -> bool:
+    def work() -> bool:
+        return ev.conditions.implies(case, ev.conditions.any_of(_related(ev, case, excluded)))
 
     try:
-        return ev.bounded(1, limits.QUESTION_WORK, is_covered)
+        return ev.bounded(1, limits.QUESTION_WORK, work)
     except limits.OverBudget:
         return False
 
 
-def _related(host: SiteFinder, case: Condition) -> list[Condition]:
-    """The refusals that share an unknown with a case, or with another of these."""
-    ev, support = host.ev, host.ev.conditions.support
-    unknowns, before = support(case) | support(ev.pc), 0
-    written = [each.when for each in ev.failures if _is_written(each)] + host.impossible
+def _related(ev: Machine, case: Condition, others: list[Condition]) -> list[Condition]:
+    """Those that share an unknown with a case, or with another of these."""
+    support = ev.conditions.support
+    unknowns, before = support(case), 0
     found: list[Condition] = []
     while unknowns != before:
-        found = [each for each in written if support(each) & unknowns]
+        found = [each for each in others if support(each) & unknowns]
         before, unknowns = unknowns, reduce(or_, map(support, found), unknowns)
     return found
 

@@ -11,16 +11,13 @@ from functools import partial, reduce
 from operator import or_
 from typing import TYPE_CHECKING
 
-from fxlint.consumers import torch_calls
 from fxlint.consumers.outside import Outside, Question
-from fxlint.evaluator.calls import Call
 from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.values import NONE, Value
+from fxlint.sites import plumbing
 
 if TYPE_CHECKING:
     from fxlint.sites.host import SiteFinder
-
-_ENVIRONMENT = ("os.getenv", "os.environ.get")
 
 
 def tie(host: SiteFinder, cases: Iterable[Condition]) -> None:
@@ -29,29 +26,19 @@ def tie(host: SiteFinder, cases: Iterable[Condition]) -> None:
     unknowns = reduce(or_, map(support, cases), support(host.ev.pc))
     unknowns = reduce(or_, (support(each.when) for each in host.ev.failures), unknowns)
     for guess, question in list(host.questions.items()):
-        if support(guess) & unknowns and _is_at_hand(question.about):
+        whole = _worked_out(question.about) if support(guess) & unknowns else None
+        if whole and not plumbing.changed_unknowns(whole):
             del host.questions[guess]
+            plumbing.note_switches(host, whole)
             host.work_out(partial(_answer, host, guess, question), question.about)
 
 
-def query(host: SiteFinder, name: str, call: Call) -> Value | None:
-    """The one answer to a question about the machine; None for any other call.
-
-    The environment may be changed, so its answers are shared only within one function.
-    """
-    ev = host.ev
-    is_device = name.startswith("torch.") and name.endswith(".is_available")
-    if not (is_device or name in _ENVIRONMENT) or call.more_args or call.keywords:
+def _worked_out(value: Value) -> Outside | None:
+    """The value, or what it is a part of, if that has been worked out: the largest such."""
+    if not isinstance(value, Outside):
         return None
-    key = (name, None if is_device else ev.frame, *(each.key(ev) for each in call.args))
-    return host.answers.setdefault(key, torch_calls.unknown(ev, name, call))
-
-
-def _is_at_hand(value: Value) -> bool:
-    """Whether it, or what it is a part of, has been worked out as it was when it was tested."""
-    if not isinstance(value, Outside) or value.effects:
-        return False
-    return value.value is not None or bool(value.parent and _is_at_hand(value.parent[0]))
+    whole = _worked_out(value.parent[0]) if value.parent else None
+    return whole or (value if value.value else None)
 
 
 def _answer(host: SiteFinder, guess: Condition, question: Question) -> Value:

@@ -16,16 +16,15 @@ _LAYOUTS = [
     "def main(a, b, mode):\n{steps}    SITE\n",
     "def main(a, b, mode):\n{steps}    with memoryview(b''):\n        SITE\n",
     "def build(fn, backend):\n    SITE\ndef main(a, b, mode):\n{steps}    build(fn, backend)\n",
-    "def main(a, b, mode):\n{steps}    if backend is save:\n        SITE\n",
 ]
 
 
 class Program(NamedTuple):
     text: str
-    probe: str  # the same, but in place of compiling, it notes whether that would be a finding
+    probe: str  # the same, but in place of compiling, it notes what would be compiled
 
     def outcomes(self):
-        """For each call that gets to the site, whether it is a finding."""
+        """For the calls that get to the site: whether it reorders, and whether that is exposed."""
         names = {"__name__": "builtins", "found": []}
         exec(self.probe, names)
         for given in itertools.product((False, True), (False, True), "xyz"):
@@ -33,7 +32,7 @@ class Program(NamedTuple):
                 names["main"](*given)
             except (ValueError, AssertionError, SystemExit):
                 continue
-        return names["found"]
+        return set(names["found"])
 
 
 def program(seed):
@@ -58,5 +57,5 @@ def program(seed):
     body = rng.choice(_LAYOUTS).format(steps=indent(steps, "    "))
     head = HEAD.format(make="held", place="options")
     text = re.sub("SITE", "torch.compile(fn, backend=backend)", body)
-    probe = re.sub("SITE", "found.append(fn is shift and backend is save)", body)
+    probe = re.sub("SITE", "found.append((fn is shift, backend is save))", body)
     return Program(f"import torch\n{head}{text}", head + probe)

@@ -1,4 +1,4 @@
-"""A combination of function and backend that the code refuses is no finding, and any other is."""
+"""A pair of function and backend that the code refuses is no finding, and any other is."""
 
 from pathlib import Path
 
@@ -7,14 +7,19 @@ import pytest
 import fxlint
 from tests.sites.refusals import program
 
+FAULTY = (True, True)
+APART = {(True, False), (False, True)}  # each of the two gets to the site, without the other
+
 
 @pytest.mark.parametrize("min_risk", ["low", "medium"])
 def test_generated_programs(tmp_path, min_risk):
-    programs = {f"p{seed}": program(seed) for seed in range(300)}
-    outcomes = {name: found for name, each in programs.items() if (found := each.outcomes())}
-    for name in outcomes:
-        (tmp_path / f"{name}.py").write_text(programs[name].text)
+    faulty, parted = set(), set()
+    for seed in range(3000):
+        outcomes = (each := program(seed)).outcomes()
+        if (FAULTY in outcomes and len(faulty) < 150) or outcomes - {(False, False)} == APART:
+            (faulty if FAULTY in outcomes else parted).add(f"p{seed}")
+            (tmp_path / f"p{seed}.py").write_text(each.text)
     report = fxlint.check([tmp_path], torch="2.13", min_risk=min_risk)
-    expected = {name for name, found in outcomes.items() if any(found)}
-    assert 50 < len(expected) < len(outcomes) - 50
-    assert {Path(each.path).stem for each in report.findings if each.risk != "low"} == expected
+    assert len(faulty) == 150
+    assert len(parted) > 15
+    assert {Path(each.path).stem for each in report.findings if each.risk != "low"} == faulty
