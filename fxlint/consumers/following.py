@@ -72,11 +72,6 @@ class Following(Globals):
 
     # Loops and choices
 
-    def is_marked_loop(self, source: tree.Node) -> bool:
-        """Whether the statement that is running is a `for` over this, around a site."""
-        loop = self.statement
-        return isinstance(loop, tree.For) and loop.iter is source and self.is_marked(loop)
-
     def skips(self, items: Sequence[Item], steps: int) -> bool:
         if steps < limits.IDLE_STEPS or not self._is_idle:
             return False
@@ -92,8 +87,11 @@ class Following(Globals):
     def tries_each(self, entries: Sequence[Value]) -> bool:
         return self.usage is None or self.matter(entries)
 
-    def compares_keys(self) -> bool:
-        return self.usage is None
+    def compares_keys(self, key: Opaque) -> bool:
+        """Only a parameter or an attribute. Any other may stand for all the items of a list."""
+        if self.usage or not isinstance(key, Outside):
+            return False
+        return key.parent[1][0] == "." if key.parent else isinstance(key.node, tree.Parameter)
 
     def too_many(self, values: list[Value], node: tree.Node) -> Value | None:
         # Outside a backend, each of them may be compiled.

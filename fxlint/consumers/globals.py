@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -13,13 +14,14 @@ from fxlint.evaluator import library
 from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.values import Ext, Opaque, Source, Value
-from fxlint.names.modules import Module
+from fxlint.names.modules import External, Module
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
     from fxlint.syntax.outline import Piece
 
 _READ_AT_ONCE = frozenset({"torch", "functorch", "fxlint", *sys.stdlib_module_names})
+_CATCHES_IMPORT = re.compile(r"\b(?:ImportError|ModuleNotFoundError|Exception)\b")
 
 
 class Globals(Budgets):
@@ -60,6 +62,16 @@ class Globals(Budgets):
             return work()
         finally:
             self._is_eager = False
+
+    def may_fail_to_import(self, node: tree.Try) -> bool:
+        """Whether it handles the lack of a library that is neither the project's nor Python's."""
+        kinds = (each.type.code if each.type else "Exception" for each in node.handlers)
+        if not any(map(_CATCHES_IMPORT.search, kinds)):
+            return False
+        find, module = self.ev.resolver.cautious.imported, self.ev.frame.module
+        names = (e for line in node.body if isinstance(line, tree.Import) for e in line.names)
+        others = (each for each in names if each.module.partition(".")[0] not in _READ_AT_ONCE)
+        return any(isinstance(find(module, each), External) for each in others)
 
     def fallback(self, imported: Value, other: Value) -> Value:
         return other

@@ -272,8 +272,7 @@ class Follower(Lists):
 
     def may_raise(self, node: tree.Try) -> Condition:
         """A handler is run, with no exception in sight, if it may lead somewhere new."""
-        blocks = [each.body for each in node.handlers] + [node.body] * (self.usage is None)
-        imports = any(isinstance(each, tree.Import) for block in blocks for each in block)
+        imports = any(isinstance(e, tree.Import) for h in node.handlers for e in h.body)
         wanted = imports or any(map(self.is_marked, node.handlers))
         return self.ev.unknown(node.handlers[0], UNLIKELY) if wanted else 0
 

@@ -15,7 +15,7 @@ from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.conditions import ALWAYS, Condition
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.streams import Stream
-from fxlint.evaluator.values import Const, Item, Opaque, Value
+from fxlint.evaluator.values import Const, Opaque, Value
 
 if TYPE_CHECKING:
     from fxlint.consumers.host import Follower
@@ -176,14 +176,8 @@ class Outside(Opaque):
         def any_item(whole: Value) -> Value:
             return ev.pick(ev.collect(whole, "list", node).values, node)
 
-        def example(_: int) -> Value:  # each loop, and each round, may be at another item
-            return self.derive(ev, self.numbered("?", object()), node, any_item)
-
-        items = ev.examples(example, node)
-        host = follower(ev)
-        if self.work and not (host.usage or ev.rounds) and host.is_marked_loop(node):
-            items.items.append(Item(ALWAYS, example(1)))  # it sees what the round before has left
-        return items
+        step = self.numbered("?", object())  # another loop may be at another item
+        return ev.examples(lambda _: self.derive(ev, step, node, any_item), node)
 
     def element(self, ev: Machine, number: int, node: Node) -> Value:
         def at(whole: Value) -> Value:

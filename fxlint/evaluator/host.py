@@ -82,7 +82,7 @@ class Host:
         """Whether to try every entry of a large dict, for a key that is not known."""
         return self.matter(entries)
 
-    def compares_keys(self) -> bool:
+    def compares_keys(self, key: Opaque) -> bool:
         """Whether the entry for a key that is not known goes with other tests of that key."""
         return False
 
@@ -191,6 +191,10 @@ class Host:
 
     def global_value(self, module: Module, name: str, work: Callable[[], Value]) -> Value:
         return work()
+
+    def either_branch(self, block: Piece, tried: Value, handled: Value) -> Value | None:
+        """A global that a `try` assigns, and its handler too. None takes the `try` to succeed."""
+        return None
 
     def fallback(self, imported: Value, other: Value) -> Value:
         """A name that is imported in a `try`. `other` is the first binding that can be read."""

@@ -206,9 +206,9 @@ class Map(Value):
 
     def _compared(self, ev: Machine, key: Opaque, node: Node) -> Value | None:
         """Each entry where an unknown key equals its name, and ABSENT where it equals none."""
-        if self.open or not 0 < len(self.items) <= limits.PICKED or not ev.host.compares_keys():
+        if self.open or not 0 < len(self.items) <= limits.PICKED:
             return None
-        if not all(isinstance(name, str) for name in self.items):
+        if not (ev.host.compares_keys(key) and all(isinstance(name, str) for name in self.items)):
             return None
         entries = self.held(ev).items()
         cases = [(key.equals(ev, Const(name), node), _read(ev, value)) for name, value in entries]

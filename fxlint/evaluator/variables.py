@@ -137,6 +137,9 @@ def _global(ev: Machine, module: Module, name: str, before: int | None) -> Value
     if len(candidates) > 1 and any(_is_fallback(piece) for piece in candidates):
         # What stands in for an import that fails counts only if we cannot read that import.
         values = [_bound(ev, module, piece, name) for piece in candidates]
+        block = candidates[-1].parent if candidates[0].kind == "statement" else None
+        if block and (either := ev.host.either_branch(block, values[0], values[-1])):
+            return either
         readable = [value for value in values if not isinstance(value, (Ext, Opaque))]
         is_usable = readable and readable[0].type_name != "NoneType"
         return ev.host.fallback(values[0], readable[0]) if is_usable else values[0]

@@ -135,7 +135,7 @@ def compile_model(
         host.chosen_by |= choosers.attributes(settings.node, model_sources)
         plumbing.note(host, settings.node, argument, model)
     found, models = [], options_of(ev.narrow(model.forced(ev)))
-    if not is_harmless and (models[1:] or chosen[1:]):
+    if not is_harmless:
         ties.tie(host, [where for where, _ in (*models, *chosen)])
     pairs = refusals.pairs(host, models, chosen)
     for first, option in enumerate(models):

@@ -34,6 +34,7 @@ from fxlint.sites import (
     refusals,
     registries,
     switches,
+    ties,
     unseen,
     workers,
 )
@@ -71,6 +72,7 @@ class SiteFinder(Follower):
         self.switches: dict[Hashable, Value] = {}  # likewise, the options that guard a site
         self.missed: list[tree.Node] = []  # the calls that may decide one, but were put off
         self.impossible: list[Condition] = []  # where a test was guessed against the facts
+        self.carrying: set[Hashable] = set()  # loops whose rounds leave something for the next
         self.is_script = False  # the home module is run from its top
         self.root: Piece | None = None  # the definition that is run, unless it is a script
         self.callers_choose = False  # the root's callers may pass another backend
@@ -166,8 +168,16 @@ class SiteFinder(Follower):
             return self.ev.pick([other, imported], self.statement)
         return other
 
+    def either_branch(self, block: Piece, tried: Value, handled: Value) -> Value | None:
+        if self.usage or not {tried.type_name, handled.type_name} <= {"str", "function"}:
+            return None
+        ev, node = self.ev, tree.Node(block, 0, 0)
+        fails = ev.memo.setdefault((block, "fails"), Outside()).truth(ev, node)
+        return ev.join([(ev.conditions.negate(fails), tried), (fails, handled)])
+
     def may_raise(self, node: tree.Try) -> Condition:
-        if self.has_kept_graph and self.usage is None and node.handlers:  # one may call the graph
+        # A handler may call the graph, or choose another backend.
+        if self.usage is None and (self.has_kept_graph or self.may_fail_to_import(node)):
             return self.ev.unknown(node.handlers[0], UNLIKELY)
         return super().may_raise(node)
 
@@ -175,6 +185,8 @@ class SiteFinder(Follower):
         function = self.ev.frame.function
         if isinstance(node, tree.If) and function and function.node.piece is not self.root:
             switches.work_out(self, node)
+        if isinstance(node, tree.For) and self.usage is None and ties.carries_over(self.ev, node):
+            self.carrying.add(node)
         if function and fixtures.is_teardown(function.node, node):
             return True
         if not isinstance(node, tree.With):
@@ -262,7 +274,7 @@ class SiteFinder(Follower):
         if self.usage is None:
             if (row := self._framework(callee)) and (found := hosted.call(self, row, call)):
                 return found
-            refusals.note_exit(self.ev, callee, call.node)
+            refusals.note_call(self.ev, callee, call, self._is_statement(call))
             holder = callee.parent[0] if isinstance(callee, Outside) and callee.parent else None
             holder = callee.args[0] if isinstance(callee, Partial) and callee.args else holder
             method = describe.method_name(call) or "_"

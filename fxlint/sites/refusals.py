@@ -12,7 +12,9 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING
 
+from fxlint.consumers.outside import Outside
 from fxlint.evaluator import limits
+from fxlint.evaluator.calls import Call
 from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.errors import Error
 from fxlint.evaluator.paths import Raised
@@ -31,13 +33,24 @@ _EXITS |= {"pytest.skip", "pytest.xfail", "pytest.fail", ".skipTest"}
 _EXITS |= {"argparse.ArgumentParser.error", "argparse.ArgumentParser.exit"}
 
 
-def note_exit(ev: Machine, callee: Value, node: tree.Node) -> None:
-    """Take note of a call, if it never returns."""
+def note_call(ev: Machine, callee: Value, call: Call, is_for_effect: bool) -> None:
+    """One that never returns is a refusal. One that may change unknown options ends them all."""
     name = callee.name if isinstance(callee, Ext) else getattr(callee, "imported", "")
     holder, step = getattr(callee, "parent", None) or (None, "")
-    name = name or getattr(holder, "maker", "") + step
-    if name in _EXITS and not (ev.catching or ev.past):
-        ev.failures.append(Raised(ev.pc, _EXIT, node))
+    if (name or getattr(holder, "maker", "") + step) in _EXITS:
+        if not (ev.catching or ev.past):
+            ev.failures.append(Raised(ev.pc, _EXIT, call.node))
+    elif ev.failures and is_for_effect and not name.startswith("torch."):
+        if any(map(_may_be_options, [holder, *call.values])):
+            _lapse(ev.failures, 0)
+
+
+def _may_be_options(value: Value | None) -> bool:
+    return isinstance(value, Outside) and not (value.is_global or value.imported or value.tensor)
+
+
+def _lapse(failures: list[Raised], first: int) -> None:
+    failures[first:] = [each._replace(error=_LAPSED) for each in failures[first:]]
 
 
 @contextmanager
@@ -51,7 +64,7 @@ def lapsing(ev: Machine) -> Iterator[None]:
     try:
         yield
     finally:
-        failures[first:] = [each._replace(error=_LAPSED) for each in failures[first:]]
+        _lapse(failures, first)
 
 
 def pairs(
@@ -70,7 +83,7 @@ def pairs(
         if ev.can(ev.conditions.both(with_model, with_backend))
     }
     refused = [each.when for each in ev.failures if _is_written(each)] + impossible
-    if len(cases) < 2 or not refused:
+    if not refused:
         return set(cases)
 
     def is_left(parts: tuple[Condition, ...]) -> bool:
@@ -79,7 +92,7 @@ def pairs(
             return True
         return not _covers(ev, impossible, whole) and any(_covers(ev, refused, p) for p in parts)
 
-    return {pair for pair, parts in cases.items() if is_left(parts)} or set(cases)
+    return {pair for pair, parts in cases.items() if is_left(parts)}
 
 
 def _covers(ev: Machine, excluded: list[Condition], case: Condition) -> bool:

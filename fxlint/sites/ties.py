@@ -6,22 +6,30 @@ unknown, as `CASES` is read only when the site asks for `fn`. Only then can the 
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Iterable
 from functools import partial, reduce
 from operator import or_
 from typing import TYPE_CHECKING
 
 from fxlint.consumers.outside import Outside, Question
+from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import Condition
+from fxlint.evaluator.functions import Func
+from fxlint.evaluator.scopes import target_names
 from fxlint.evaluator.values import NONE, Value
 from fxlint.sites import plumbing
+from fxlint.syntax import tree
 
 if TYPE_CHECKING:
+    from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
 
 
 def tie(host: SiteFinder, cases: Iterable[Condition]) -> None:
     """Answer the questions that bear on some cases, where that takes no further call."""
+    if not host.questions or not host.carrying.isdisjoint(host.loops):
+        return
     support = host.ev.conditions.support
     unknowns = reduce(or_, map(support, cases), support(host.ev.pc))
     unknowns = reduce(or_, (support(each.when) for each in host.ev.failures), unknowns)
@@ -31,6 +39,17 @@ def tie(host: SiteFinder, cases: Iterable[Condition]) -> None:
             del host.questions[guess]
             plumbing.note_switches(host, whole)
             host.work_out(partial(_answer, host, guess, question), question.about)
+
+
+def carries_over(ev: Machine, loop: tree.For) -> bool:
+    """Whether a round may leave a choice for the next. One round stands for all of a table's."""
+    before = ChainMap(ev.frame.variables, ev.globals.get(ev.frame.module, {}))
+    stores = (e for e in tree.walk_statements(*loop.body) if isinstance(e, tree.Assign))
+    return any(
+        isinstance(target, tree.Attribute) or any(name in before for name in target_names(target))
+        for each in stores
+        for target in each.targets
+    )
 
 
 def _worked_out(value: Value) -> Outside | None:
@@ -43,12 +62,12 @@ def _worked_out(value: Value) -> Outside | None:
 
 def _answer(host: SiteFinder, guess: Condition, question: Question) -> Value:
     ev, (about, operation, args) = host.ev, question
-    if about.forced(ev) is about:
+    if (known := about.forced(ev)) is about:
         return NONE
     given = (each.forced(ev) if isinstance(each, Value) else each for each in args)
     truth: Condition = getattr(about, operation)(ev, *given)
     # A flag that is always off is there to be changed, from outside the file.
-    if ev.can(truth) and not ev.must(truth):
+    if isinstance(known, (Func, Class)) or (ev.can(truth) and not ev.must(truth)):
         without = ev.conditions.without
         wrong = ev.conditions.either(without(guess, truth), without(truth, guess))
         host.impossible.append(ev.conditions.both(ev.pc, wrong))
