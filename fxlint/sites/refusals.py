@@ -37,12 +37,12 @@ def note_call(ev: Machine, callee: Value, call: Call, is_for_effect: bool) -> No
     """One that never returns is a refusal. One that may change unknown options ends them all."""
     name = callee.name if isinstance(callee, Ext) else getattr(callee, "imported", "")
     holder, step = getattr(callee, "parent", None) or (None, "")
+    may_change = ev.failures and is_for_effect and not name.startswith("torch.")
     if (name or getattr(holder, "maker", "") + step) in _EXITS:
         if not (ev.catching or ev.past):
             ev.failures.append(Raised(ev.pc, _EXIT, call.node))
-    elif ev.failures and is_for_effect and not name.startswith("torch."):
-        if any(map(_may_be_options, [holder, *call.values])):
-            _lapse(ev.failures, 0)
+    elif may_change and any(map(_may_be_options, [holder, *call.values])):
+        _lapse(ev.failures, 0)
 
 
 def _may_be_options(value: Value | None) -> bool:

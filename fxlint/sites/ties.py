@@ -36,7 +36,7 @@ def tie(host: SiteFinder, cases: Iterable[Condition]) -> None:
     for guess, question in list(host.questions.items()):
         whole = _worked_out(question.about) if support(guess) & unknowns else None
         if whole and not plumbing.changed_unknowns(whole):
-            del host.questions[guess]
+            host.questions.pop(guess, None)
             plumbing.note_switches(host, whole)
             host.work_out(partial(_answer, host, guess, question), question.about)
 
