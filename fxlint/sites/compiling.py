@@ -136,7 +136,7 @@ def compile_model(
         plumbing.note(host, settings.node, argument, model)
     found, models = [], options_of(ev.narrow(model.forced(ev)))
     if not is_harmless:
-        ties.tie(host, [where for where, _ in (*models, *chosen)])
+        ties.tie(host, [where for where, _ in models], [where for where, _ in chosen])
     pairs = refusals.pairs(host, models, chosen)
     for first, option in enumerate(models):
         for each in ev.visit([option] if option[1] is not NONE else []):

@@ -7,7 +7,6 @@ unknown, as `CASES` is read only when the site asks for `fn`. Only then can the 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable
 from functools import partial, reduce
 from operator import or_
 from typing import TYPE_CHECKING
@@ -26,19 +25,19 @@ if TYPE_CHECKING:
     from fxlint.sites.host import SiteFinder
 
 
-def tie(host: SiteFinder, cases: Iterable[Condition]) -> None:
-    """Answer the questions that bear on some cases, where that takes no further call."""
+def tie(host: SiteFinder, models: list[Condition], backends: list[Condition]) -> None:
+    """Answer the questions that bear on a site's cases, where that takes no further call."""
     if not host.questions or not host.carrying.isdisjoint(host.loops):
         return
     support = host.ev.conditions.support
-    unknowns = reduce(or_, map(support, cases), support(host.ev.pc))
+    unknowns = reduce(or_, map(support, models + backends), support(host.ev.pc))
     unknowns = reduce(or_, (support(each.when) for each in host.ev.failures), unknowns)
     for guess, question in list(host.questions.items()):
-        whole = _worked_out(question.about) if support(guess) & unknowns else None
+        may_matter = models[1:] or backends[1:] or isinstance(question.about.value, (Func, Class))
+        whole = _worked_out(question.about) if may_matter and support(guess) & unknowns else None
         if whole and not plumbing.changed_unknowns(whole):
             host.questions.pop(guess, None)
-            plumbing.note_switches(host, whole)
-            host.work_out(partial(_answer, host, guess, question), question.about)
+            host.work_out(partial(_answer, host, guess, question, whole), question.about)
 
 
 def carries_over(ev: Machine, loop: tree.For) -> bool:
@@ -60,7 +59,7 @@ def _worked_out(value: Value) -> Outside | None:
     return whole or (value if value.value else None)
 
 
-def _answer(host: SiteFinder, guess: Condition, question: Question) -> Value:
+def _answer(host: SiteFinder, guess: Condition, question: Question, whole: Outside) -> Value:
     ev, (about, operation, args) = host.ev, question
     if (known := about.forced(ev)) is about:
         return NONE
@@ -71,4 +70,5 @@ def _answer(host: SiteFinder, guess: Condition, question: Question) -> Value:
         without = ev.conditions.without
         wrong = ev.conditions.either(without(guess, truth), without(truth, guess))
         host.impossible.append(ev.conditions.both(ev.pc, wrong))
+        plumbing.note_switches(host, whole)
     return NONE
