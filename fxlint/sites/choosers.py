@@ -83,9 +83,9 @@ def sources_of(site: tree.Node, written: tree.Node | None) -> list[tree.Name | t
     return found
 
 
-def _assigned(function: tree.Node) -> dict[str, list[tree.Expr]]:
+def _assigned(function: tree.Function) -> dict[str, list[tree.Expr]]:
     found: dict[str, list[tree.Expr]] = {}
-    for node in tree.walk_statements(*getattr(function, "body", ())):
+    for node in tree.walk_statements(*function.body):
         if isinstance(node, tree.Assign) and node.value:
             for name in bound_by(node):
                 found.setdefault(name, []).append(node.value)

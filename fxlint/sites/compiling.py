@@ -140,11 +140,10 @@ def compile_model(
     pairs = refusals.pairs(host, models, chosen)
     for first, option in enumerate(models):
         for each in ev.visit([option] if option[1] is not NONE else []):
-            for where, backend in (
-                c for second, c in enumerate(chosen) if (first, second) in pairs
-            ):
-                made = _compiled(host, each, backend, settings, applied)
-                found.append((ev.conditions.both(ev.pc, where), made))
+            for second, (where, backend) in enumerate(chosen):
+                if (first, second) in pairs:
+                    made = _compiled(host, each, backend, settings, applied)
+                    found.append((ev.conditions.both(ev.pc, where), made))
     return ev.join(found) if found else model
 
 

@@ -32,8 +32,9 @@ def tie(host: SiteFinder, models: list[Condition], backends: list[Condition]) ->
     support = host.ev.conditions.support
     unknowns = reduce(or_, map(support, models + backends), support(host.ev.pc))
     unknowns = reduce(or_, (support(each.when) for each in host.ev.failures), unknowns)
+    has_choice = len(models) > 1 or len(backends) > 1
     for guess, question in list(host.questions.items()):
-        may_matter = models[1:] or backends[1:] or isinstance(question.about.value, (Func, Class))
+        may_matter = has_choice or isinstance(question.about.value, (Func, Class))
         whole = _worked_out(question.about) if may_matter and support(guess) & unknowns else None
         if whole and not plumbing.changed_unknowns(whole):
             host.questions.pop(guess, None)

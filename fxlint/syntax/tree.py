@@ -443,7 +443,7 @@ def walk_where(holds: Callable[[Node], object], *roots: Node) -> Iterator[Node]:
 
 
 def walk_statements(*roots: Node) -> Iterator[Node]:
-    """As `walk`, without expressions, which are nine nodes in ten."""
+    """As `walk`, without expressions."""
     return walk_where(lambda node: not isinstance(node, Expr), *roots)
 
 

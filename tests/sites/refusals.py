@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import re
 from textwrap import indent
 from typing import NamedTuple
 
@@ -56,6 +55,6 @@ def program(seed):
     steps += "".join(block(0) for _ in range(rng.randint(2, 3)))
     body = rng.choice(_LAYOUTS).format(steps=indent(steps, "    "))
     head = HEAD.format(make="held", place="options")
-    text = re.sub("SITE", "torch.compile(fn, backend=backend)", body)
-    probe = re.sub("SITE", "found.append((fn is shift, backend is save))", body)
+    text = body.replace("SITE", "torch.compile(fn, backend=backend)")
+    probe = body.replace("SITE", "found.append((fn is shift, backend is save))")
     return Program(f"import torch\n{head}{text}", head + probe)
