@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -71,6 +72,7 @@ class SiteFinder(Follower):
         self.site_arguments: dict[Hashable, Value] = {}  # as `plumbing` tells them apart
         self.switches: dict[Hashable, Value] = {}  # likewise, the options that guard a site
         self.missed: list[tree.Node] = []  # the calls that may decide one, but were put off
+        self.refused: set[Condition] = set()  # where the code has raised or left
         self.impossible: list[Condition] = []  # where a test was guessed against the facts
         self.carrying: set[Hashable] = set()  # loops whose rounds leave something for the next
         self.is_script = False  # the home module is run from its top
@@ -124,7 +126,7 @@ class SiteFinder(Follower):
         return model
 
     def run_function(self, function: Func, call: Call) -> Value:
-        with refusals.lapsing(self.ev):
+        with refusals.lapsing(self):
             return self._run_in_its_mode(function, call)
 
     def _run_in_its_mode(self, function: Func, call: Call) -> Value:
@@ -181,6 +183,14 @@ class SiteFinder(Follower):
             return self.ev.unknown(node.handlers[0], UNLIKELY)
         return super().may_raise(node)
 
+    def raises(self, error: Value, node: tree.Node, again: bool) -> bool:
+        refusals.note_error(self, node)
+        return super().raises(error, node, again)
+
+    def attempt(self, node: tree.Try, run: Callable[[], Value]) -> None:
+        with refusals.lapsing(self) if node.final else nullcontext():
+            super().attempt(node, run)
+
     def takes_over(self, node: tree.Stmt) -> bool:
         function = self.ev.frame.function
         if isinstance(node, tree.If) and function and function.node.piece is not self.root:
@@ -191,7 +201,7 @@ class SiteFinder(Follower):
             return True
         if not isinstance(node, tree.With):
             return super().takes_over(node)
-        with refusals.lapsing(self.ev):
+        with refusals.lapsing(self):
             if not super().takes_over(node):
                 statements.run(self.ev, node)
         return True
@@ -274,7 +284,7 @@ class SiteFinder(Follower):
         if self.usage is None:
             if (row := self._framework(callee)) and (found := hosted.call(self, row, call)):
                 return found
-            refusals.note_call(self.ev, callee, call, self._is_statement(call))
+            refusals.note_call(self, callee, call, self._is_statement(call))
             holder = callee.parent[0] if isinstance(callee, Outside) and callee.parent else None
             holder = callee.args[0] if isinstance(callee, Partial) and callee.args else holder
             method = describe.method_name(call) or "_"

@@ -16,8 +16,6 @@ from fxlint.consumers.outside import Outside
 from fxlint.evaluator import limits
 from fxlint.evaluator.calls import Call
 from fxlint.evaluator.conditions import Condition
-from fxlint.evaluator.errors import Error
-from fxlint.evaluator.paths import Raised
 from fxlint.evaluator.values import Ext, Options, Value
 from fxlint.syntax import tree
 
@@ -27,44 +25,49 @@ if TYPE_CHECKING:
     from fxlint.sites.host import SiteFinder
 
 _Pair = tuple[int, int]  # the positions of a function and of a backend
-_EXIT, _LAPSED = Error("SystemExit"), Error("")
 _EXITS = frozenset({"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit"})
 _EXITS |= {"pytest.skip", "pytest.xfail", "pytest.fail", ".skipTest"}
 _EXITS |= {"argparse.ArgumentParser.error", "argparse.ArgumentParser.exit"}
 
 
-def note_call(ev: Machine, callee: Value, call: Call, is_for_effect: bool) -> None:
+def note_error(host: SiteFinder, node: tree.Node) -> None:
+    """Any but a written one rests on our own reading, such as that an attribute is still None."""
+    if isinstance(node, (tree.Raise, tree.Assert)):
+        _refuse(host)
+
+
+def note_call(host: SiteFinder, callee: Value, call: Call, is_for_effect: bool) -> None:
     """One that never returns is a refusal. One that may change unknown options ends them all."""
     name = callee.name if isinstance(callee, Ext) else getattr(callee, "imported", "")
     holder, step = getattr(callee, "parent", None) or (None, "")
-    may_change = ev.failures and is_for_effect and not name.startswith("torch.")
+    may_change = host.refused and is_for_effect and not name.startswith("torch.")
     if (name or getattr(holder, "maker", "") + step) in _EXITS:
-        if not (ev.catching or ev.past):
-            ev.failures.append(Raised(ev.pc, _EXIT, call.node))
+        _refuse(host)
     elif may_change and any(map(_may_be_options, [holder, *call.values])):
-        _lapse(ev.failures, 0)
+        host.refused.clear()
+
+
+def _refuse(host: SiteFinder) -> None:
+    if not (host.usage or host.ev.catching or host.ev.past):
+        host.refused.add(host.ev.pc)
 
 
 def _may_be_options(value: Value | None) -> bool:
     return isinstance(value, Outside) and not (value.is_global or value.imported or value.tensor)
 
 
-def _lapse(failures: list[Raised], first: int) -> None:
-    failures[first:] = [each._replace(error=_LAPSED) for each in failures[first:]]
-
-
 @contextmanager
-def lapsing(ev: Machine) -> Iterator[None]:
-    """Around a function or a `with`, whose refusals count only until it ends.
+def lapsing(host: SiteFinder) -> Iterator[None]:
+    """Around a function, a `with` or a `try`, whose refusals count only until it ends.
 
-    A manager may swallow one. A function may run in a thread, be overridden, or have been put off
-    inside a `try`.
+    A manager may swallow one, and `finally` runs all the same. A function may run in a thread, be
+    overridden, or have been put off inside a `try`.
     """
-    failures, first = ev.failures, len(ev.failures)
+    before = set(host.refused)
     try:
         yield
     finally:
-        _lapse(failures, first)
+        host.refused &= before
 
 
 def pairs(
@@ -82,7 +85,7 @@ def pairs(
         for second, (with_backend, _) in enumerate(backends)
         if ev.can(ev.conditions.both(with_model, with_backend))
     }
-    refused = [each.when for each in ev.failures if _is_written(each)] + impossible
+    refused = sorted(host.refused) + impossible
     if not refused:
         return set(cases)
 
@@ -114,9 +117,3 @@ def _related(ev: Machine, case: Condition, others: list[Condition]) -> list[Cond
         found = [each for each in others if support(each) & unknowns]
         before, unknowns = unknowns, reduce(or_, map(support, found), unknowns)
     return found
-
-
-def _is_written(failure: Raised) -> bool:
-    """Any other error rests on our own reading, such as that an attribute is still None."""
-    is_statement = isinstance(failure.node, (tree.Raise, tree.Assert))
-    return failure.error is _EXIT or (is_statement and failure.error is not _LAPSED)

@@ -30,8 +30,7 @@ def tie(host: SiteFinder, models: list[Condition], backends: list[Condition]) ->
     if not host.questions or not host.carrying.isdisjoint(host.loops):
         return
     support = host.ev.conditions.support
-    unknowns = reduce(or_, map(support, models + backends), support(host.ev.pc))
-    unknowns = reduce(or_, (support(each.when) for each in host.ev.failures), unknowns)
+    unknowns = reduce(or_, map(support, [host.ev.pc, *models, *backends, *host.refused]))
     has_choice = len(models) > 1 or len(backends) > 1
     for guess, question in list(host.questions.items()):
         may_matter = has_choice or isinstance(question.about.value, (Func, Class))
