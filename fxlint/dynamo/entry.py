@@ -38,6 +38,8 @@ _BUDGETS = {
     Effort.FULL: (30_000, 200_000),
     Effort.LIKELIEST: (30_000, 20_000),
 }
+# The same, together with all the constructors and globals that it needs.
+_OVERALL = (400_000, 500_000)
 _MODEL_STEPS = 100_000  # for a model whose layers are all known
 
 Arguments = Mapping[str, object]
@@ -51,7 +53,7 @@ def record(
     """With neither `args` nor `verdicts`, parameters of unknown kind gather evidence."""
     t.ev.frame = surroundings(target.module, target.function)
     t.ev.read.add(target.function.piece)
-    t.ev.limit, work = _BUDGETS[t.effort]
+    (t.ev.limit, work), t.ev.overall = _BUDGETS[t.effort], _OVERALL
     if (target.circumstances and target.circumstances.receiver) or t.gave_up:
         t.know_model()
     t.ev.conditions.extend_budget(work)

@@ -62,6 +62,10 @@ class Conditions:
         """End their use. The tables are large, and a run is full of cycles that would keep them."""
         vars(self).clear()
 
+    def combined(self) -> int:
+        """How many pairs of conditions have been combined, on whatever budget."""
+        return len(self._both) + len(self._meet)
+
     def spare(self) -> int:
         """How many more pairs of conditions may be combined."""
         return self.limit - len(self._both)

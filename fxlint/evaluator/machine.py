@@ -53,6 +53,9 @@ class Machine(Paths):
         self.memo: dict[Hashable, Value] = {}  # definitions, and other values with an identity
         self.globals: dict[Module, dict[str, Value]] = {}  # those that the run has assigned
         self.steps, self.limit = 0, 1 << 60
+        # Budgets within budgets multiply, so a host may bound the whole: in steps, and in pairs.
+        self.overall = (1 << 60, 1 << 60)
+        self._steps_aside = 0  # those of the finished pieces of work that had budgets of their own
         # What the run depended on: pieces parsed, and searches of a file with their answers.
         self.read: set[Piece] = set()
         self.searches: dict[tuple[Callable[[Any], object], object], object] = {}
@@ -184,6 +187,7 @@ class Machine(Paths):
                 del stack[depth:]
             raise
         finally:
+            self._steps_aside += self.steps - budget[0]
             self.frame, (self.steps, self.limit) = frame, budget
             conditions.extend_budget(spare)
 
@@ -205,6 +209,9 @@ class Machine(Paths):
         self, steps: int, frame: Frame, run: Callable[[], Value], when: Condition = ALWAYS
     ) -> Value | None:
         """Work out, in `frame`, what code that ran before did. None if that takes too long."""
+        most_steps, most_pairs = self.overall
+        if self.steps + self._steps_aside > most_steps or self.conditions.combined() > most_pairs:
+            raise OverBudget("its objects take too much code to build")
         saved = self.pc, self.frame, self.catching, self.active, self.rounds, self.failures
         self.pc, self.frame, self.catching = when, frame, 0
         self.active, self.rounds, self.failures = [], [], []
