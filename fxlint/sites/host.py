@@ -99,7 +99,10 @@ class SiteFinder(Follower):
 
     def leads_on(self, value: Value) -> bool:
         if isinstance(value, Compiled):
-            return bool(value.backend.value) or not value.calls
+            # Its first call shows its arguments, which a gate needs only where they can fail.
+            may_fail = value.backend.exposure == "exposed" or "fullgraph" in value.settings
+            is_wanted = may_fail or not self.setup.failing_only
+            return bool(value.backend.value) or (is_wanted and not value.calls)
         if isinstance(value, Func) and self.usage is None and self.leads_there(value):
             return True
         if isinstance(value, Ext):
