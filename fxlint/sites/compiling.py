@@ -36,6 +36,8 @@ _EXPLAINERS = frozenset({"torch._dynamo.explain", "torch._dynamo.eval_frame.expl
 COMPILERS = frozenset({"torch.compile", "torch.compiler.compile"}) | _OPTIMIZERS | _EXPLAINERS
 # Other libraries' models have a `compile` method too, with other arguments.
 KEYWORDS = frozenset({"backend", "dynamic", "fullgraph", "mode", "options", "disable"})
+_UNSEEN = "**keywords"  # the name of a backend that may be among some unknown options
+_CANNOT_FAIL = ("builtin", "safe", "unknown")
 
 
 @dataclass(eq=False)
@@ -116,7 +118,7 @@ def compile_model(
     if constant(ev, settings.keywords.get("disable")) is True or isinstance(model, Graph):
         return model
     if given is None and settings.more_keywords:
-        given = Outside(name="**keywords", open=True)
+        given = Outside(name=_UNSEEN, open=True)
     sources = choosers.sources_of(settings.node, written)
     is_given = is_open(given or NONE) or choosers.may_be_callers(ev, sources)
     host.callers_choose |= is_given
@@ -128,6 +130,9 @@ def compile_model(
     is_harmless = all(b.exposure in ("builtin", "safe") and not b.value for _, b in chosen)
     if is_settled and is_harmless:
         return model
+    if is_settled and all(b.exposure in _CANNOT_FAIL and not b.value for _, b in chosen):
+        # It is only counted as unchecked, for which its function need not be worked out.
+        return ev.join([(c, _compiled(host, model, b, settings, applied)) for c, b in chosen])
     # Under any other backend, running hundreds of subclasses would only give notes.
     is_custom = any(b.exposure in (None, "exposed") for _, b in chosen)
     if is_custom and (argument := written_argument(settings.node, 0, "model")):
@@ -162,6 +167,9 @@ def with_all_keywords(host: SiteFinder, call: Call) -> Call:
         if isinstance(table, Map):
             settings.keywords = {str(k): v for k, v in table.items.items()} | settings.keywords
     settings.more_keywords = not all(isinstance(t, Map) and not t.open for t in tables)
+    if not any(isinstance(v, Map) or is_open(v) for t in tables for _, v in options_of(t)):
+        # They come from a file or a library, so the callers have no say.
+        settings.keywords.setdefault("backend", Outside(name=_UNSEEN))
     return settings
 
 
