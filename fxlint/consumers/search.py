@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from fxlint.consumers import limits
@@ -20,12 +20,17 @@ if TYPE_CHECKING:
 
 def contents(values: Iterable[Value]) -> Iterator[Value]:
     """The values, and whatever they hold as choices, lists, tuples or dicts."""
-    return _walk(values, objects=False)
+    return _walk(values, None)
 
 
 def reachable(values: Iterable[Value], depth: int = limits.SEARCH_DEPTH) -> Iterator[Value]:
     """As `contents`, with what objects, partials and closures hold too. The nearest come first."""
-    return _walk(values, True, depth)
+    return _walk(values, _held, depth)
+
+
+def data_in(values: Iterable[Value], depth: int) -> Iterator[Value]:
+    """As `reachable`, but for what a function has captured, which its holder cannot get at."""
+    return _walk(values, lambda each: [] if isinstance(each, Func) else _held(each), depth)
 
 
 def global_values(ev: Machine) -> list[Value]:
@@ -35,7 +40,9 @@ def global_values(ev: Machine) -> list[Value]:
 
 
 def _walk(
-    values: Iterable[Value], objects: bool, depth: int = limits.SEARCH_DEPTH
+    values: Iterable[Value],
+    held: Callable[[Value], list[Value]] | None,
+    depth: int = limits.SEARCH_DEPTH,
 ) -> Iterator[Value]:
     seen: set[int] = set()
     level = list(values)
@@ -52,8 +59,8 @@ def _walk(
             if isinstance(value, (Outside, Deferred)):
                 level += [value.value] if value.value else ()
             following += [each[1] for each in value.inside()]
-            if objects:
-                following += _held(value)
+            if held:
+                following += held(value)
         if not following or len(seen) > room:
             return
         level = following

@@ -157,7 +157,7 @@ def with_all_keywords(host: SiteFinder, call: Call) -> Call:
     ev, settings = host.ev, call.with_args([], dict(call.keywords))
     spread = choosers.spread_keywords(call.node)
     if spread and "backend" not in call.keywords:
-        host.site_arguments[plumbing.ANY_BACKEND] = NONE
+        plumbing.note_any_backend(host)
     for each in filter(tree.dotted, spread):
         plumbing.note(host, call.node, each, ev.evaluate(each))
     if not (call.more_keywords and spread):

@@ -71,6 +71,8 @@ class SiteFinder(Follower):
         self.dynamo = Dynamo(self)
         self.site_arguments: dict[Hashable, Value] = {}  # as `plumbing` tells them apart
         self.switches: dict[Hashable, Value] = {}  # likewise, the options that guard a site
+        self.calls_before_site = 0  # how many had been put off when the last one was given those
+        self.in_time: set[Value] = set()  # results of put-off calls, worked out with nothing missed
         self.missed: list[tree.Node] = []  # the calls that may decide one, but were put off
         self.refused: set[Condition] = set()  # where the code has raised or left
         self.impossible: list[Condition] = []  # where a test was guessed against the facts
@@ -108,6 +110,11 @@ class SiteFinder(Follower):
         if isinstance(value, Ext):
             return value.name in COMPILERS
         return isinstance(value, (Compiler, Export, ExportedGraph)) or super().leads_on(value)
+
+    def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
+        test = super().branches(node, test)
+        switches.note(self, node, test)
+        return test
 
     def is_switch(self, test: tree.Expr) -> bool:
         is_shared = super().is_switch(test) or switches.reads_shared_options(self.ev, test)

@@ -8,13 +8,13 @@ again, with such calls followed in their turn.
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Set
 from typing import TYPE_CHECKING
 
 from fxlint.consumers import data, limits
 from fxlint.consumers.following import PutOff
 from fxlint.consumers.outside import Outside
-from fxlint.consumers.search import contents, global_values, reachable
+from fxlint.consumers.search import contents, data_in, global_values
 from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
@@ -32,8 +32,7 @@ if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
 
-# Among a site's arguments: it has a `**options`, which may be the copy of any dict.
-ANY_BACKEND = "**"
+_ANY_BACKEND = "**"  # among a site's arguments
 
 
 def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Value) -> None:
@@ -47,6 +46,13 @@ def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Va
         # An unknown is reported as such, unless it may be so only for having been read late.
         known = (v for v in (*values, *tables) if not isinstance(v, Opaque) or _is_circular(v))
         host.site_arguments.update((_identity(each), each) for each in known)
+    host.calls_before_site = len(host.calls_put_off)
+
+
+def note_any_backend(host: SiteFinder) -> None:
+    """A site has a `**options`, which may be the copy of any dict."""
+    host.site_arguments[_ANY_BACKEND] = NONE
+    host.calls_before_site = len(host.calls_put_off)
 
 
 def work_out_switches(host: SiteFinder, options: Outside) -> None:
@@ -54,21 +60,29 @@ def work_out_switches(host: SiteFinder, options: Outside) -> None:
     made = next((each for each in reversed(host.calls_put_off) if each.result is options), None)
     changed = set(map(id, host.ev.changes[made.changes :])) if made else set()
     if made and changed.isdisjoint(map(id, _parts(made.call.values))):
-        note_switches(host, options)
+        options.forced(host.ev)
+        host.in_time.add(options)
 
 
 def note_switches(host: SiteFinder, options: Outside) -> None:
     """What a test is decided by. A call that may change it cannot be put off."""
     parts = _parts([options.forced(host.ev)])
-    host.switches.update((id(each), each) for each in parts if each is not NONE)
+    own = (each for each in parts if each is not NONE and not isinstance(each, Class))
+    host.switches.update((id(each), each) for each in own)
 
 
 def find_missed(host: SiteFinder) -> None:
     """At the end of a run: the calls that should not have been put off."""
-    ev, sought = host.ev, host.site_arguments.keys() | host.switches.keys()
-    calls = [each for each in host.calls_put_off if sought and each.call.node not in host.at_once]
-    if not calls:
-        return
+    split = host.calls_before_site  # a later call can only decide whether another site is reached
+    host.missed = _missed(host, host.calls_put_off[:split], host.site_arguments.keys())
+    host.missed += _missed(host, host.calls_put_off[split:], set())
+
+
+def _missed(host: SiteFinder, calls: list[PutOff], arguments: Set[Hashable]) -> list[tree.Node]:
+    ev, sought = host.ev, arguments | host.switches.keys()
+    calls = [e for e in calls if e.call.node not in host.at_once and e.result not in host.in_time]
+    if not (calls and sought):
+        return []
 
     def is_sought(values: Iterable[Value]) -> bool:
         return not sought.isdisjoint(map(_identity, values))
@@ -76,25 +90,27 @@ def find_missed(host: SiteFinder) -> None:
     def is_missed(each: PutOff) -> bool:
         given, has_closure = _parts(each.call.values), getattr(each.callee, "closure", None)
         held = set(map(_identity, (*given, *_parts([each.result]))))
-        holds, is_passed = not held.isdisjoint(sought), not held.isdisjoint(host.site_arguments)
+        holds, is_passed = not held.isdisjoint(sought), not held.isdisjoint(arguments)
         if is_passed and changed_unknowns(each.result):
             return True
         is_late = is_passed and each.result.work is None
         if is_late and any(last_change.get(id(part), -1) >= each.changes for part in given):
             return True
         # To tell what a call may change, its function has to be read. Few are worth that.
-        may_add = ANY_BACKEND in sought and any(isinstance(part, Map) for part in given)
+        may_add = _ANY_BACKEND in sought and any(isinstance(part, Map) for part in given)
         may_matter = holds or is_shared or has_closure or may_add
         return bool(may_matter) and is_sought(_may_change(host, each.callee, each.call, holds))
 
     last_change = {id(each): position for position, each in enumerate(ev.changes)}
     shared = [each for each in global_values(ev) if not _is_definition(each)]
     is_shared = is_sought([*shared, *_parts(shared)])
-    host.missed = [each.call.node for each in calls if is_missed(each)]
+    return [each.call.node for each in calls if is_missed(each)]
 
 
 def _is_circular(value: Value) -> bool:
-    return isinstance(value, Outside) and value.is_circular
+    """A parameter is what it is, whatever is done to it."""
+    is_parameter = isinstance(getattr(value, "node", None), tree.Parameter)
+    return isinstance(value, Outside) and value.is_circular and not is_parameter
 
 
 def _is_definition(value: Value) -> bool:
@@ -118,7 +134,7 @@ def _parts(values: Iterable[Value]) -> list[Value]:
             )
         elif isinstance(value, Map) or (isinstance(value, Seq) and value.kind == "list"):
             wholes.append(value)
-    return list(reachable(wholes, limits.NEAR_DEPTH))
+    return list(data_in(wholes, limits.NEAR_DEPTH))
 
 
 def _settings(attributes: Iterable[Value]) -> list[Value]:
@@ -156,7 +172,7 @@ def _may_change(host: SiteFinder, callee: Value, call: Call, is_given: bool) -> 
             yield from _settings([_attribute(ev, value, attribute) or NONE])
             continue
         if isinstance(value, Map) and once(changes.names_backend, callee.node):
-            yield Const(ANY_BACKEND)
+            yield Const(_ANY_BACKEND)
         held = value if name not in given and not attribute else _attribute(ev, value, attribute)
         yield from _parts([value]) if held is None else [value, *contents([held]), *_parts([held])]
 
