@@ -299,7 +299,7 @@ def _recall(ev: Machine, frame: Frame | None, name: str) -> Frame | None:
     while frame:
         if function := frame.finished:
             param = next((p for p in function.params if p.name == name), None)
-            binders = [n for n in tree.walk(*function.body, scopes=False) if name in bound_by(n)]
+            binders = once(_binders, function).get(name, [])
             if param or binders:
                 frame.variables[name] = Opaque(given=True)
                 run = partial(_rebuild, ev, name, param, binders)
@@ -309,6 +309,14 @@ def _recall(ev: Machine, frame: Frame | None, name: str) -> Frame | None:
                 return frame
         frame = frame.parent
     return None
+
+
+def _binders(function: tree.Function) -> dict[str, list[tree.Node]]:
+    found: dict[str, list[tree.Node]] = {}
+    for node in tree.walk(*function.body, scopes=False):
+        for name in set(bound_by(node)):
+            found.setdefault(name, []).append(node)
+    return found
 
 
 def _rebuild(

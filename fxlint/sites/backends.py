@@ -35,6 +35,7 @@ BUILT_IN = frozenset(
     | {"aot_eager", "aot_eager_decomp_partition", "aot_eager_default_partitioner", "aot_ts"}
     | {"aot_eager_decomp_partition_crossref", "non_leaf_compile_error_TESTING_ONLY"}
 )
+_IMPORT = re.compile(r"(?m)(?:^|[:;])\s*(?:from\s+(\w+)|import\s([^\n]*))")
 
 
 @dataclass(eq=False)
@@ -199,10 +200,17 @@ def _maker(value: Value) -> str:
 
 def _is_package(host: SiteFinder, name: str) -> bool:
     """Otherwise it is a name that a module which we read makes up, as with a `__getattr__`."""
-    word = re.escape(name)
-    imports = re.compile(rf"(?m)(?:^|[:;])\s*(?:from\s+{word}\b|import\s[^\n]*\b{word}\b)")
-    modules = host.ev.resolver.loader.loaded.values()
-    return any(name in each.outline.code and imports.search(each.outline.code) for each in modules)
+    return any(name in _imported(each) for each in host.ev.resolver.loader.loaded.values())
+
+
+def _imported(module: Module) -> set[str]:
+    """The words that stand where a package may, in any of its import statements."""
+    derived = module.outline.derived
+    if _imported not in derived:
+        places = ("".join(each) for each in _IMPORT.findall(module.outline.code))
+        derived[_imported] = set(re.findall(r"\w+", " ".join(places)))
+    words: set[str] = derived[_imported]
+    return words
 
 
 def _named(host: SiteFinder, name: str) -> Backend:

@@ -23,7 +23,7 @@ from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.scopes import once, own_names
 from fxlint.evaluator.sequences import Seq
-from fxlint.evaluator.values import NONE, Const, Ext, Opaque, Value
+from fxlint.evaluator.values import ABSENT, NONE, Const, Ext, Opaque, Value
 from fxlint.names.resolve import Defined
 from fxlint.sites import changes, choosers
 from fxlint.syntax import tree
@@ -42,7 +42,7 @@ def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Va
         names = (each.code for each in choosers.sources_of(site, written))
         assigned = ChainMap(ev.frame.variables, ev.globals.get(ev.frame.module, {}))
         tables = (v for v in contents(filter(None, map(assigned.get, names))) if isinstance(v, Map))
-        values = (each for _, each in options_of(given.forced(ev)))
+        values = (each for _, each in options_of(given.forced(ev)) if each is not ABSENT)
         # An unknown is reported as such, unless it may be so only for having been read late.
         known = (v for v in (*values, *tables) if not isinstance(v, Opaque) or _is_circular(v))
         host.site_arguments.update((_identity(each), each) for each in known)
@@ -67,8 +67,8 @@ def work_out_switches(host: SiteFinder, options: Outside) -> None:
 def note_switches(host: SiteFinder, options: Outside) -> None:
     """What a test is decided by. A call that may change it cannot be put off."""
     parts = _parts([options.forced(host.ev)])
-    own = (each for each in parts if each is not NONE and not isinstance(each, Class))
-    host.switches.update((id(each), each) for each in own)
+    own = (each for each in parts if each not in (NONE, ABSENT) and not isinstance(each, Class))
+    host.switches.update((_identity(each), each) for each in own)
 
 
 def find_missed(host: SiteFinder) -> None:
