@@ -93,8 +93,16 @@ class Instance(Value):
         if self.pending:
             self.pending = False
             run = partial(self.initialise, ev)
-            if not ev.earlier(limits.CONSTRUCTOR_STEPS, ev.frame, run, self.born):
-                self.complete = False
+            # Each constructor has a stack of its own, so none shows that they recurse.
+            around = {each.born for each in ev.building if each.cls is self.cls}
+            ev.building.append(self)
+            try:
+                is_built = len(around) <= limits.UNDECIDED_RECURSION and ev.earlier(
+                    limits.CONSTRUCTOR_STEPS, ev.frame, run, self.born
+                )
+            finally:
+                ev.building.pop()
+            self.complete &= bool(is_built)
 
     def build_for(self, ev: Machine, name: str) -> None:
         """Run the constructor, unless it can have no bearing on this attribute."""

@@ -28,6 +28,7 @@ from fxlint.evaluator.values import NONE, Const, Opaque, Options, Value
 
 if TYPE_CHECKING:
     from fxlint.evaluator.host import Host
+    from fxlint.evaluator.instances import Instance
     from fxlint.names.modules import Module
     from fxlint.names.resolve import Resolver
     from fxlint.syntax import tree
@@ -47,6 +48,7 @@ class Machine(Paths):
         self.inlines_comprehensions = tuple(map(int, python.split(".")[:2])) >= (3, 12)
         self.frame = Frame(module)
         self.active: list[tuple[tree.Function, Condition]] = []  # the calls that lead here
+        self.building: list[Instance] = []  # those whose put-off constructors are running
         self.rounds: list[Hashable] = []  # for each loop of unknown length, its item's origin
         self.handling: list[Value] = []  # the exceptions whose handlers are running
         self.changes: list[object] = []  # each list, dict, object or frame, as it is changed

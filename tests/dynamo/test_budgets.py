@@ -49,7 +49,7 @@ def check(tmp_path, monkeypatch):
 
     def counted(self):
         steps.append(None)
-        if len(steps) > 100_000:
+        if len(steps) > 40_000:
             raise SystemExit("it does not end")
         step(self)
 
