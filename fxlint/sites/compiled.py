@@ -14,6 +14,7 @@ from fxlint.dynamo.given import Circumstances
 from fxlint.dynamo.target import Target
 from fxlint.evaluator.calls import Call, Native, Partial
 from fxlint.evaluator.classes import Class
+from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.functions import Func
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.values import Ext, Value
@@ -80,6 +81,14 @@ class Compiled(Value):
         if name in SAME_MODULE and (method := module_method(original, name)):
             return Native(lambda call: method.call(ev, call) and self)
         return original if name == "_orig_mod" else ev.attribute(original, name, node)
+
+    def is_instance(self, ev: Machine, kind: Value, node: tree.Node) -> Condition:
+        """Dynamo wraps a module in one of its own, and anything else in a function."""
+        module = ev.host.external("torch.nn.Module")
+        is_wrapper = isinstance(kind, Ext) and kind.name.endswith(".OptimizedModule")
+        if self.original and (is_wrapper or kind is module):
+            return ev.is_instance(self.original, module, node)
+        return super().is_instance(ev, kind, node)
 
     @property
     def subject(self) -> Subject | None:
