@@ -43,10 +43,14 @@ def _once_known(operation: str, otherwise: Callable[..., Any] | None = None) -> 
     """An operation that goes to the real value, once that has been worked out."""
 
     def method(self: Outside, ev: Machine, *args: Any) -> Any:
+        is_question = operation in _TESTS and self.work and follower(ev).usage is None
+        # The row that chose a kept graph's function may also say whether that graph is called.
+        if is_question and follower(ev).has_kept_graph and worked_out(self):
+            self.forced(ev)
         if self.value is None:
             guess = (otherwise or getattr(Opaque, operation))(self, ev, *args)
-            if operation in _TESTS and self.work and (host := follower(ev)).usage is None:
-                host.questions.setdefault(guess, Question(self, operation, args))
+            if is_question and self.work:
+                follower(ev).questions.setdefault(guess, Question(self, operation, args))
             return guess
         known = ev.narrow(self.value)
         if operation == "equals":  # which first asks whether the two are one object
@@ -242,6 +246,14 @@ def whole_of(value: Value) -> Value:
     if isinstance(value, Outside) and value.parent and not (value.value or value.stores):
         return value.parent[0] if isinstance(value.parent[0], Outside) else value
     return value
+
+
+def worked_out(value: Value) -> Outside | None:
+    """The value, or what it is a part of, if that has been worked out: the largest such."""
+    if not isinstance(value, Outside):
+        return None
+    whole = worked_out(value.parent[0]) if value.parent else None
+    return whole or (value if value.value else None)
 
 
 def constant(ev: Machine, value: Value | None) -> object:

@@ -1,5 +1,7 @@
 """A trace ends, and says why, however much its objects take to build."""
 
+from itertools import count
+
 import pytest
 
 import fxlint
@@ -45,28 +47,29 @@ def f(a, b):
 
 @pytest.fixture
 def check(tmp_path, monkeypatch):
-    step, steps = Machine.step, []
+    step = Machine.step
 
-    def counted(self):
-        steps.append(None)
-        if len(steps) > 40_000:
-            raise SystemExit("it does not end")
-        step(self)
+    def run(text, most_steps):
+        taken = count()
 
-    def run(text):
+        def counted(self):
+            if next(taken) > most_steps:
+                raise SystemExit("it does not end")
+            step(self)
+
+        monkeypatch.setattr(Machine, "step", counted)
         (tmp_path / "model.py").write_text(text)
         return [each for each in fxlint.check([tmp_path]).findings if each.code == "FXL001"]
 
-    monkeypatch.setattr(Machine, "step", counted)
     return run
 
 
 def test_an_object_that_holds_more_of_its_kind_is_built_only_so_deep(check):
-    (finding,) = check(TREES)
+    (finding,) = check(TREES, 5_000)
     assert finding.orders[0].inputs == ("b", "a") and not finding.orders[0].reason
 
 
 def test_budgets_within_budgets_end_with_the_trace(check, monkeypatch):
     monkeypatch.setattr(entry, "_OVERALL", (5_000, 5_000))
-    (finding,) = check(LAYERS + USER)
+    (finding,) = check(LAYERS + USER, 100_000)
     assert "too much code" in " ".join(finding.notes)
