@@ -43,14 +43,13 @@ def _once_known(operation: str, otherwise: Callable[..., Any] | None = None) -> 
     """An operation that goes to the real value, once that has been worked out."""
 
     def method(self: Outside, ev: Machine, *args: Any) -> Any:
-        is_question = operation in _TESTS and self.work and follower(ev).usage is None
         # The row that chose a kept graph's function may also say whether that graph is called.
-        if is_question and follower(ev).has_kept_graph and worked_out(self):
+        if operation in _TESTS and self.work and follower(ev).has_kept_graph and _is_in_row(self):
             self.forced(ev)
         if self.value is None:
             guess = (otherwise or getattr(Opaque, operation))(self, ev, *args)
-            if is_question and self.work:
-                follower(ev).questions.setdefault(guess, Question(self, operation, args))
+            if operation in _TESTS and self.work and (host := follower(ev)).usage is None:
+                host.questions.setdefault(guess, Question(self, operation, args))
             return guess
         known = ev.narrow(self.value)
         if operation == "equals":  # which first asks whether the two are one object
@@ -248,12 +247,11 @@ def whole_of(value: Value) -> Value:
     return value
 
 
-def worked_out(value: Value) -> Outside | None:
-    """The value, or what it is a part of, if that has been worked out: the largest such."""
-    if not isinstance(value, Outside):
-        return None
-    whole = worked_out(value.parent[0]) if value.parent else None
-    return whole or (value if value.value else None)
+def _is_in_row(part: Outside) -> bool:
+    """Whether it is an item of a tuple that has been worked out. No other code can change that."""
+    whole = part.parent[0] if part.parent else None
+    rows = options_of(whole.value) if isinstance(whole, Outside) and whole.value else []
+    return bool(rows) and all(row.type_name == "tuple" for _, row in rows)
 
 
 def constant(ev: Machine, value: Value | None) -> object:

@@ -20,17 +20,12 @@ if TYPE_CHECKING:
 
 def contents(values: Iterable[Value]) -> Iterator[Value]:
     """The values, and whatever they hold as choices, lists, tuples or dicts."""
-    return _walk(values, None)
+    return walk(values, None)
 
 
 def reachable(values: Iterable[Value], depth: int = limits.SEARCH_DEPTH) -> Iterator[Value]:
     """As `contents`, with what objects, partials and closures hold too. The nearest come first."""
-    return _walk(values, _held, depth)
-
-
-def data_in(values: Iterable[Value], depth: int) -> Iterator[Value]:
-    """As `reachable`, but for what a function has captured, which its holder cannot get at."""
-    return _walk(values, lambda each: [] if isinstance(each, Func) else _held(each), depth)
+    return walk(values, held_by, depth)
 
 
 def global_values(ev: Machine) -> list[Value]:
@@ -39,11 +34,12 @@ def global_values(ev: Machine) -> list[Value]:
     return [*ev.memo.values(), *assigned]
 
 
-def _walk(
+def walk(
     values: Iterable[Value],
     held: Callable[[Value], list[Value]] | None,
     depth: int = limits.SEARCH_DEPTH,
 ) -> Iterator[Value]:
+    """As `contents`, with whatever else `held` finds in each."""
     seen: set[int] = set()
     level = list(values)
     room = limits.SEARCH_VALUES + len(level)
@@ -66,7 +62,7 @@ def _walk(
         level = following
 
 
-def _held(value: Value) -> list[Value]:
+def held_by(value: Value) -> list[Value]:
     if isinstance(value, Instance):
         return value.made.values if value.pending and value.made else list(value.attrs.values())
     if isinstance(value, Partial):

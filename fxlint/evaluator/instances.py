@@ -90,19 +90,19 @@ class Instance(Value):
 
     def build(self, ev: Machine) -> None:
         """Run the constructor, if that was put off."""
-        if self.pending:
-            self.pending = False
-            run = partial(self.initialise, ev)
-            # Each constructor has a stack of its own, so none shows that they recurse.
-            around = {each.born for each in ev.building if each.cls is self.cls}
-            ev.building.append(self)
-            try:
-                is_built = len(around) <= limits.UNDECIDED_RECURSION and ev.earlier(
-                    limits.CONSTRUCTOR_STEPS, ev.frame, run, self.born
-                )
-            finally:
-                ev.building.pop()
-            self.complete &= bool(is_built)
+        if not self.pending:
+            return
+        self.pending, built = False, None
+        # Each has a stack of its own. As in `too_deep`, a new path shows an undecided test.
+        paths = {each.born for each in ev.building if each.cls is self.cls}
+        ev.building.append(self)
+        try:
+            if len(paths) <= limits.UNDECIDED_RECURSION:
+                run = partial(self.initialise, ev)
+                built = ev.earlier(limits.CONSTRUCTOR_STEPS, ev.frame, run, self.born)
+        finally:
+            ev.building.pop()
+            self.complete &= built is not None
 
     def build_for(self, ev: Machine, name: str) -> None:
         """Run the constructor, unless it can have no bearing on this attribute."""

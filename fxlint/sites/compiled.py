@@ -87,7 +87,7 @@ class Compiled(Value):
         module = ev.host.external("torch.nn.Module")
         is_wrapper = isinstance(kind, Ext) and kind.name.endswith(".OptimizedModule")
         if self.original and (is_wrapper or kind is module):
-            return ev.is_instance(self.original, module, node)
+            return ev.is_instance(self.original.forced(ev), module, node)
         return super().is_instance(ev, kind, node)
 
     @property

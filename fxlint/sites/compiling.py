@@ -53,6 +53,24 @@ class Compiler(Value):
         )
 
 
+@dataclass(eq=False)
+class Settled(Compiled):
+    """In a gate, the result of a site that cannot fail. Only other sites work out its function."""
+
+    known: Value | None = None
+    is_put_off = True
+
+    def call(self, ev: Machine, call: Call) -> Value:
+        return Outside(node=call.node, tensor=True)
+
+    def forced(self, ev: Machine) -> Value:
+        if self.known is None and self.original:
+            self.known = self
+            if (model := self.original.forced(ev)) is not self.original:
+                self.known = _settled(finder(ev), self.node, model, self.backend)
+        return ev.narrow(self.known or self)
+
+
 def enter(host: SiteFinder, name: str, call: Call) -> Value:
     node, settings = call.node, with_all_keywords(host, call)
     host.reached_sites.add(node)
@@ -127,12 +145,10 @@ def compile_model(
     if given:
         plumbing.note(host, settings.node, written, given)
     is_settled = host.setup.failing_only and not is_given and "fullgraph" not in settings.keywords
-    is_harmless = all(b.exposure in ("builtin", "safe") and not b.value for _, b in chosen)
-    if is_settled and is_harmless:
-        return model
     if is_settled and all(b.exposure in _CANNOT_FAIL and not b.value for _, b in chosen):
-        # It is only counted as unchecked, for which its function need not be worked out.
-        return ev.join([(c, _compiled(host, model, b, settings, applied)) for c, b in chosen])
+        for backend in (b for _, b in chosen if b.exposure == "unknown"):
+            _compiled(host, model, backend, settings, applied)  # it is counted as unchecked
+        return _settled(host, settings.node, model, chosen[0][1])
     # Under any other backend, running hundreds of subclasses would only give notes.
     is_custom = any(b.exposure in (None, "exposed") for _, b in chosen)
     if is_custom and (argument := written_argument(settings.node, 0, "model")):
@@ -140,7 +156,7 @@ def compile_model(
         host.chosen_by |= choosers.attributes(settings.node, model_sources)
         plumbing.note(host, settings.node, argument, model)
     found, models = [], options_of(ev.narrow(model.forced(ev)))
-    if not is_harmless:
+    if any(b.exposure not in ("builtin", "safe") or b.value for _, b in chosen):
         ties.tie(host, [where for where, _ in models], [where for where, _ in chosen])
     pairs = refusals.pairs(host, models, chosen)
     for first, option in enumerate(models):
@@ -152,12 +168,23 @@ def compile_model(
     return ev.join(found) if found else model
 
 
+def _settled(host: SiteFinder, node: tree.Node, model: Value, backend: Backend) -> Value:
+    def wrap(each: Value) -> Value:
+        if each is NONE or isinstance(each, (Graph, Class)):
+            return each
+        settled = Settled(node, each, backend)
+        find_function(host, settled, each)
+        return settled
+
+    return host.ev.each(model, wrap)
+
+
 def with_all_keywords(host: SiteFinder, call: Call) -> Call:
     """The options of a call. A `**options` whose value was put off is worked out now."""
     ev, settings = host.ev, call.with_args([], dict(call.keywords))
     spread = choosers.spread_keywords(call.node)
     if spread and "backend" not in call.keywords:
-        plumbing.note_any_backend(host)
+        host.site_arguments[plumbing.ANY_BACKEND] = NONE
     for each in filter(tree.dotted, spread):
         plumbing.note(host, call.node, each, ev.evaluate(each))
     if not (call.more_keywords and spread):

@@ -71,8 +71,7 @@ class SiteFinder(Follower):
         self.dynamo = Dynamo(self)
         self.site_arguments: dict[Hashable, Value] = {}  # as `plumbing` tells them apart
         self.switches: dict[Hashable, Value] = {}  # likewise, the options that guard a site
-        self.calls_before_site = 0  # how many had been put off when the last one was given those
-        self.in_time: set[Value] = set()  # results of put-off calls, worked out with nothing missed
+        self.tested_options: set[Value] = set()  # put-off calls' results, worked out for a guard
         self.missed: list[tree.Node] = []  # the calls that may decide one, but were put off
         self.refused: set[Condition] = set()  # where the code has raised or left
         self.impossible: list[Condition] = []  # where a test was guessed against the facts
@@ -101,20 +100,21 @@ class SiteFinder(Follower):
 
     def leads_on(self, value: Value) -> bool:
         if isinstance(value, Compiled):
-            # Its first call shows its arguments, which a gate needs only where they can fail.
-            may_fail = value.backend.exposure == "exposed" or "fullgraph" in value.settings
-            is_wanted = may_fail or not self.setup.failing_only
-            return bool(value.backend.value) or (is_wanted and not value.calls)
+            return bool(value.backend.value) or (not value.calls and self._wants_arguments(value))
         if isinstance(value, Func) and self.usage is None and self.leads_there(value):
             return True
         if isinstance(value, Ext):
             return value.name in COMPILERS
         return isinstance(value, (Compiler, Export, ExportedGraph)) or super().leads_on(value)
 
-    def branches(self, node: tree.If | tree.IfExp, test: Condition) -> Condition:
-        test = super().branches(node, test)
-        switches.note(self, node, test)
-        return test
+    def _wants_arguments(self, compiled: Compiled) -> bool:
+        """Whether what its first call passes can bear on anything that is to be reported."""
+        if self.setup.in_detail or "fullgraph" in compiled.settings:
+            return True
+        if self.setup.failing_only and compiled.backend.exposure != "exposed":
+            return False
+        function = compiled.function
+        return bool(function and len(function.node.params) - bool(compiled.instance) > 1)
 
     def is_switch(self, test: tree.Expr) -> bool:
         is_shared = super().is_switch(test) or switches.reads_shared_options(self.ev, test)
@@ -198,7 +198,7 @@ class SiteFinder(Follower):
         return super().raises(error, node, again)
 
     def attempt(self, node: tree.Try, run: Callable[[], Value]) -> None:
-        with refusals.lapsing(self) if node.final else nullcontext():
+        with refusals.lapsing(self) if any(map(self.is_marked, node.final)) else nullcontext():
             super().attempt(node, run)
 
     def takes_over(self, node: tree.Stmt) -> bool:

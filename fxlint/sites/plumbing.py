@@ -8,13 +8,13 @@ again, with such calls followed in their turn.
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from fxlint.consumers import data, limits
 from fxlint.consumers.following import PutOff
 from fxlint.consumers.outside import Outside
-from fxlint.consumers.search import contents, data_in, global_values
+from fxlint.consumers.search import contents, global_values, held_by, walk
 from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
 
-_ANY_BACKEND = "**"  # among a site's arguments
+# Among a site's arguments: it has a `**options`, which may be the copy of any dict.
+ANY_BACKEND = "**"
 
 
 def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Value) -> None:
@@ -46,13 +47,6 @@ def note(host: SiteFinder, site: tree.Node, written: tree.Node | None, given: Va
         # An unknown is reported as such, unless it may be so only for having been read late.
         known = (v for v in (*values, *tables) if not isinstance(v, Opaque) or _is_circular(v))
         host.site_arguments.update((_identity(each), each) for each in known)
-    host.calls_before_site = len(host.calls_put_off)
-
-
-def note_any_backend(host: SiteFinder) -> None:
-    """A site has a `**options`, which may be the copy of any dict."""
-    host.site_arguments[_ANY_BACKEND] = NONE
-    host.calls_before_site = len(host.calls_put_off)
 
 
 def work_out_switches(host: SiteFinder, options: Outside) -> None:
@@ -60,8 +54,8 @@ def work_out_switches(host: SiteFinder, options: Outside) -> None:
     made = next((each for each in reversed(host.calls_put_off) if each.result is options), None)
     changed = set(map(id, host.ev.changes[made.changes :])) if made else set()
     if made and changed.isdisjoint(map(id, _parts(made.call.values))):
-        options.forced(host.ev)
-        host.in_time.add(options)
+        note_switches(host, options)
+        host.tested_options.add(options)
 
 
 def note_switches(host: SiteFinder, options: Outside) -> None:
@@ -73,38 +67,32 @@ def note_switches(host: SiteFinder, options: Outside) -> None:
 
 def find_missed(host: SiteFinder) -> None:
     """At the end of a run: the calls that should not have been put off."""
-    split = host.calls_before_site  # a later call can only decide whether another site is reached
-    host.missed = _missed(host, host.calls_put_off[:split], host.site_arguments.keys())
-    host.missed += _missed(host, host.calls_put_off[split:], set())
-
-
-def _missed(host: SiteFinder, calls: list[PutOff], arguments: Set[Hashable]) -> list[tree.Node]:
-    ev, sought = host.ev, arguments | host.switches.keys()
-    calls = [e for e in calls if e.call.node not in host.at_once and e.result not in host.in_time]
-    if not (calls and sought):
-        return []
-
-    def is_sought(values: Iterable[Value]) -> bool:
-        return not sought.isdisjoint(map(_identity, values))
+    ev, sought = host.ev, host.site_arguments.keys() | host.switches.keys()
+    calls = [each for each in host.calls_put_off if sought and each.call.node not in host.at_once]
+    if not calls:
+        return
 
     def is_missed(each: PutOff) -> bool:
         given, has_closure = _parts(each.call.values), getattr(each.callee, "closure", None)
         held = set(map(_identity, (*given, *_parts([each.result]))))
-        holds, is_passed = not held.isdisjoint(sought), not held.isdisjoint(arguments)
+        holds, is_passed = not held.isdisjoint(sought), not held.isdisjoint(host.site_arguments)
         if is_passed and changed_unknowns(each.result):
             return True
         is_late = is_passed and each.result.work is None
         if is_late and any(last_change.get(id(part), -1) >= each.changes for part in given):
             return True
         # To tell what a call may change, its function has to be read. Few are worth that.
-        may_add = _ANY_BACKEND in sought and any(isinstance(part, Map) for part in given)
+        may_add = ANY_BACKEND in sought and any(isinstance(part, Map) for part in given)
         may_matter = holds or is_shared or has_closure or may_add
-        return bool(may_matter) and is_sought(_may_change(host, each.callee, each.call, holds))
+        changed = _may_change(host, each.callee, each.call, holds) if may_matter else ()
+        # A call that was worked out for a test has made its changes in time for that.
+        at_stake = host.site_arguments.keys() if each.result in host.tested_options else sought
+        return not at_stake.isdisjoint(map(_identity, changed))
 
     last_change = {id(each): position for position, each in enumerate(ev.changes)}
     shared = [each for each in global_values(ev) if not _is_definition(each)]
-    is_shared = is_sought([*shared, *_parts(shared)])
-    return [each.call.node for each in calls if is_missed(each)]
+    is_shared = not sought.isdisjoint(map(_identity, [*shared, *_parts(shared)]))
+    host.missed = [each.call.node for each in calls if is_missed(each)]
 
 
 def _is_circular(value: Value) -> bool:
@@ -134,7 +122,16 @@ def _parts(values: Iterable[Value]) -> list[Value]:
             )
         elif isinstance(value, Map) or (isinstance(value, Seq) and value.kind == "list"):
             wholes.append(value)
-    return list(data_in(wholes, limits.NEAR_DEPTH))
+    return list(walk(wholes, _exposed_by, limits.NEAR_DEPTH))
+
+
+def _exposed_by(value: Value) -> list[Value]:
+    """Whoever holds a function gets at no more of its closure than calling it may change."""
+    if not (isinstance(value, Func) and value.closure):
+        return held_by(value)
+    changed = {name for name, _ in once(changes.changed_places, value.node)}
+    holders = ((name, value.closure.holder(name)) for name in sorted(changed))
+    return [frame.variables[name] for name, frame in holders if frame]
 
 
 def _settings(attributes: Iterable[Value]) -> list[Value]:
@@ -172,7 +169,7 @@ def _may_change(host: SiteFinder, callee: Value, call: Call, is_given: bool) -> 
             yield from _settings([_attribute(ev, value, attribute) or NONE])
             continue
         if isinstance(value, Map) and once(changes.names_backend, callee.node):
-            yield Const(_ANY_BACKEND)
+            yield Const(ANY_BACKEND)
         held = value if name not in given and not attribute else _attribute(ev, value, attribute)
         yield from _parts([value]) if held is None else [value, *contents([held]), *_parts([held])]
 

@@ -60,8 +60,8 @@ def _may_be_options(value: Value | None) -> bool:
 def lapsing(host: SiteFinder) -> Iterator[None]:
     """Around a function, a `with` or a `try`, whose refusals count only until it ends.
 
-    A manager may swallow one, and `finally` runs all the same. A function may run in a thread, be
-    overridden, or have been put off inside a `try`.
+    A manager may swallow one, and a site in `finally` is reached all the same. A function may run
+    in a thread, be overridden, or have been put off inside a `try`.
     """
     before = set(host.refused)
     try:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from fxlint.consumers.outside import Outside
 from fxlint.consumers.search import global_values, reachable
 from fxlint.evaluator.choices import options_of
-from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.values import Value
@@ -29,15 +28,6 @@ def work_out(host: SiteFinder, node: tree.If) -> None:
             continue
         if options.made.node.piece is node.piece and options.made.values:
             plumbing.work_out_switches(host, options)
-
-
-def note(host: SiteFinder, node: tree.If | tree.IfExp, test: Condition) -> None:
-    """Only where such options have ruled out one side does it matter who may change them."""
-    ev = host.ev
-    if host.in_time and host.is_marked(node) and (ev.must(test) or not ev.can(test)):
-        for options in _holders(ev, node.test):
-            if isinstance(options, Outside) and options in host.in_time:
-                plumbing.note_switches(host, options)
 
 
 def reads_shared_options(ev: Machine, test: tree.Expr) -> bool:

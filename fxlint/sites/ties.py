@@ -11,7 +11,7 @@ from functools import partial, reduce
 from operator import or_
 from typing import TYPE_CHECKING
 
-from fxlint.consumers.outside import Outside, Question, worked_out
+from fxlint.consumers.outside import Outside, Question
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.functions import Func
@@ -34,7 +34,7 @@ def tie(host: SiteFinder, models: list[Condition], backends: list[Condition]) ->
     has_choice = len(models) > 1 or len(backends) > 1
     for guess, question in list(host.questions.items()):
         may_matter = has_choice or isinstance(question.about.value, (Func, Class))
-        whole = worked_out(question.about) if may_matter and support(guess) & unknowns else None
+        whole = _worked_out(question.about) if may_matter and support(guess) & unknowns else None
         if whole and not plumbing.changed_unknowns(whole):
             host.questions.pop(guess, None)
             host.work_out(partial(_answer, host, guess, question, whole), question.about)
@@ -49,6 +49,14 @@ def carries_over(ev: Machine, loop: tree.For) -> bool:
         for each in stores
         for target in each.targets
     )
+
+
+def _worked_out(value: Value) -> Outside | None:
+    """The value, or what it is a part of, if that has been worked out: the largest such."""
+    if not isinstance(value, Outside):
+        return None
+    whole = _worked_out(value.parent[0]) if value.parent else None
+    return whole or (value if value.value else None)
 
 
 def _answer(host: SiteFinder, guess: Condition, question: Question, whole: Outside) -> Value:

@@ -67,12 +67,6 @@ def test_callers_are_not_run_for_options_that_they_cannot_set(check):
 
 
 NEEDLESS = {
-    "it comes after the site": """
-def main():
-    options = {"backend": save}
-    torch.compile(shift, **options)(x, y)
-    note(options)
-""",
     "it changes another dict that may lack a key": """
 def main(flag):
     options, other = {"mode": "default"}, {}
@@ -86,7 +80,7 @@ def mark(table):
     "it is given only a function that has captured the backend": """
 def main():
     backend = save
-    hooks = {"run": lambda: backend}
+    hooks = {"run": lambda: backend is None}
     note(hooks)
     torch.compile(shift, backend=backend)(x, y)
 """,

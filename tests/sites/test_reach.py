@@ -21,7 +21,7 @@ COMMON = {"pyproject.toml": ""} | PROJECTS.pop("common:")
 
 
 def failing(report):
-    return {(f.path, f.line, f.code) for f in report.findings if f.risk != "low"}
+    return {(f.path, f.line, f.code, f.risk) for f in report.findings if f.risk != "low"}
 
 
 @pytest.mark.parametrize("layout", [None, "exploded"])
