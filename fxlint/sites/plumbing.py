@@ -129,6 +129,8 @@ def _exposed_by(value: Value) -> list[Value]:
     """Whoever holds a function gets at no more of its closure than calling it may change."""
     if not (isinstance(value, Func) and value.closure):
         return held_by(value)
+    if value.node.name.id == "forward":  # running a model is never followed
+        return []
     changed = {name for name, _ in once(changes.changed_places, value.node)}
     holders = ((name, value.closure.holder(name)) for name in sorted(changed))
     return [frame.variables[name] for name, frame in holders if frame]
