@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from fxlint.evaluator.calls import Call
-from fxlint.evaluator.choices import options_of
+from fxlint.evaluator.choices import Flag, options_of
 from fxlint.evaluator.conditions import ALWAYS, Condition
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.streams import Stream
@@ -248,10 +248,17 @@ def whole_of(value: Value) -> Value:
 
 
 def _is_in_row(part: Outside) -> bool:
-    """Whether it is an item of a tuple that has been worked out. No other code can change that."""
-    whole = part.parent[0] if part.parent else None
+    """Whether it is a constant in a tuple that has been worked out, which no code can change."""
+    whole, step = part.parent or (None, "")
     rows = options_of(whole.value) if isinstance(whole, Outside) and whole.value else []
-    return bool(rows) and all(row.type_name == "tuple" for _, row in rows)
+    items = [
+        item
+        for _, row in rows
+        for number, (_, item, *_) in enumerate(row.inside() if row.type_name == "tuple" else ())
+        if step == f"[{number}]"
+    ]
+    cases = (each for item in items for _, each in options_of(item))
+    return 0 < len(items) == len(rows) and all(isinstance(each, (Const, Flag)) for each in cases)
 
 
 def constant(ev: Machine, value: Value | None) -> object:

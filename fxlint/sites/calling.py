@@ -17,6 +17,7 @@ from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.sites import backends, compiling, describe, sharing
 from fxlint.sites.compiled import Capture, Compiled
+from fxlint.sites.exports import ExportedGraph
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
@@ -29,7 +30,14 @@ _RECOMPILES = 8
 def call_compiled(host: SiteFinder, compiled: Compiled, call: Call) -> Value:
     ev, dynamo, function = host.ev, host.dynamo, compiled.function
     result = Outside(node=call.node, tensor=True)
-    if host.usage:
+    is_settled, original = isinstance(compiled, compiling.Settled), compiled.original
+    if is_settled and (resolved := compiled.forced(ev)) is not compiled:
+        return ev.call(resolved, call)
+    # Torch's own backends hand on the arguments as they are, to code that may call a graph.
+    may_call_graph = host.usage or isinstance(original, ExportedGraph)
+    if original and may_call_graph and not compiled.backend.value:
+        return ev.call(original, call)
+    if host.usage or is_settled:
         return result
     if dynamo.chosen.get("forced", (NONE,))[0] is not NONE:
         forced = backends.choose(host, None, None)[0][1]

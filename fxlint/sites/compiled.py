@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast
 
-from fxlint.consumers.data import module_method
+from fxlint.consumers.data import is_module, module_method
 from fxlint.consumers.graphs import SAME_MODULE
 from fxlint.consumers.outside import Outside
 from fxlint.consumers.usage import Usage
@@ -81,6 +81,14 @@ class Compiled(Value):
         if name in SAME_MODULE and (method := module_method(original, name)):
             return Native(lambda call: method.call(ev, call) and self)
         return original if name == "_orig_mod" else ev.attribute(original, name, node)
+
+    def set_attribute(self, ev: Machine, name: str, value: Value, node: tree.Node) -> None:
+        """The wrapper of a module passes a store on to it, but for one to its own `forward`."""
+        original = self.original.forced(ev) if self.original and name != "forward" else None
+        if isinstance(original, Instance) and is_module(original):
+            ev.set_attribute(original, name, value, node)
+        else:
+            super().set_attribute(ev, name, value, node)
 
     def is_instance(self, ev: Machine, kind: Value, node: tree.Node) -> Condition:
         """Dynamo wraps a module in one of its own, and anything else in a function."""

@@ -55,13 +55,10 @@ class Compiler(Value):
 
 @dataclass(eq=False)
 class Settled(Compiled):
-    """In a gate, the result of a site that cannot fail. Only other sites work out its function."""
+    """In a gate, the result of a site that cannot fail. Its function is worked out on demand."""
 
-    known: Value | None = None
+    known: Value | None = None  # itself, while that is worked out or if there is no more to know
     is_put_off = True
-
-    def call(self, ev: Machine, call: Call) -> Value:
-        return Outside(node=call.node, tensor=True)
 
     def forced(self, ev: Machine) -> Value:
         if self.known is None and self.original:
@@ -148,7 +145,7 @@ def compile_model(
     if is_settled and all(b.exposure in _CANNOT_FAIL and not b.value for _, b in chosen):
         for backend in (b for _, b in chosen if b.exposure == "unknown"):
             _compiled(host, model, backend, settings, applied)  # it is counted as unchecked
-        return _settled(host, settings.node, model, chosen[0][1])
+        return _settled(host, settings.node, model, chosen[0][1])  # any of them will do
     # Under any other backend, running hundreds of subclasses would only give notes.
     is_custom = any(b.exposure in (None, "exposed") for _, b in chosen)
     if is_custom and (argument := written_argument(settings.node, 0, "model")):
@@ -239,9 +236,11 @@ def find_function(host: SiteFinder, compiled: Compiled, model: Value) -> None:
         compiled.instance = model
         methods = (_method(host, model.cls, name) for name in ("forward", "__call__"))
         swapped = model.facts.get("stores", {}).get("forward")
-        if swapped and not isinstance(swapped, Compiled):
+        swapped = swapped and swapped.forced(host.ev)
+        is_own = isinstance(swapped, Compiled) and (swapped.instance or not swapped.function)
+        if swapped and not is_own:
             compiled.instance = None
-            find_function(host, compiled, swapped.forced(host.ev))
+            find_function(host, compiled, swapped)
         else:
             compiled.function = next(filter(None, methods), None)
     elif isinstance(model, Func) and not stand_ins.is_stand_in(model.node):

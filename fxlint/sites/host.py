@@ -40,7 +40,7 @@ from fxlint.sites import (
     workers,
 )
 from fxlint.sites.compiled import Backend, Compiled, subject_of
-from fxlint.sites.compiling import COMPILERS, Compiler
+from fxlint.sites.compiling import COMPILERS, Compiler, Settled
 from fxlint.sites.dynamo import Dynamo
 from fxlint.sites.exports import Export, ExportedGraph
 from fxlint.sites.frameworks import Framework, framework
@@ -100,21 +100,12 @@ class SiteFinder(Follower):
 
     def leads_on(self, value: Value) -> bool:
         if isinstance(value, Compiled):
-            return bool(value.backend.value) or (not value.calls and self._wants_arguments(value))
+            return bool(value.backend.value) or not (value.calls or isinstance(value, Settled))
         if isinstance(value, Func) and self.usage is None and self.leads_there(value):
             return True
         if isinstance(value, Ext):
             return value.name in COMPILERS
         return isinstance(value, (Compiler, Export, ExportedGraph)) or super().leads_on(value)
-
-    def _wants_arguments(self, compiled: Compiled) -> bool:
-        """Whether what its first call passes can bear on anything that is to be reported."""
-        if self.setup.in_detail or "fullgraph" in compiled.settings:
-            return True
-        if self.setup.failing_only and compiled.backend.exposure != "exposed":
-            return False
-        function = compiled.function
-        return bool(function and len(function.node.params) - bool(compiled.instance) > 1)
 
     def is_switch(self, test: tree.Expr) -> bool:
         is_shared = super().is_switch(test) or switches.reads_shared_options(self.ev, test)
