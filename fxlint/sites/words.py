@@ -72,6 +72,7 @@ _PATTERNS = {
 _STEMS = ("ompile", "dynamo", "_backend", "_in_graph", "put_names", "ple_inp", "gm", "mark_")
 ON_IMPORT = ".<top level>"  # after a module's name, for a lead that importing it follows
 _CONFTEST = "conftest.py"
+_FEW_HEADS = 50  # for more, splitting the code into words is quicker than a search for each
 _CHAIN = re.compile(r"\A(?:\s*\.\s*\w*)+")  # read backwards: the `a.b.` before a name
 _LOCAL_IMPORT = re.compile(r"(?m)^\s+((?:from\s+\S+\s+)?import\s+(?:\([^)]*\)|.*))")
 # These are found in the text, as strings are blanked in the code.
@@ -102,7 +103,6 @@ class Words:
         homes = (lead.rpartition("::") for lead in leads)
         self._homes |= {(path, name.partition(".")[0]) for path, _, name in homes}
         self._found: dict[Piece | Node, frozenset[str]] = {}
-        self._heads_in: dict[Outline, list[str]] = {}
 
     def may_be_in(self, text: str) -> bool:
         """Whether a file is worth outlining."""
@@ -121,9 +121,10 @@ class Words:
             outline.derived[Words] = sorted(self._search(outline))
         places, code = outline.derived[Words], outline.code
         found = [w for _, w in places[bisect_left(places, (start,)) : bisect_left(places, (end,))]]
-        if outline not in self._heads_in:
-            self._heads_in[outline] = [each for each in self.heads if each in code]
-        for head in (each for each in self._heads_in[outline] if code.find(each, start, end) >= 0):
+        heads = self.heads
+        if len(heads) > _FEW_HEADS:
+            heads = heads.intersection(re.findall(r"\w+", code[start:end]))
+        for head in (each for each in heads if code.find(each, start, end) >= 0):
             starts = (match.start() for match in _pattern(head).finditer(code, start, end))
             found += [head] * any(self._is_lead(outline, at, head) for at in starts)
         return frozenset(found)
