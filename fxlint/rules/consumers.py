@@ -249,7 +249,10 @@ class _Judge:
             ]
             lost = [*site.unfollowed, *lost]
             kept = lost if host.setup.in_detail else _first_in_each_file(lost)
-            self.sites.append(replace(site, unfollowed=tuple(kept), awaits=_awaits(host, compiled)))
+            awaits, hides = _awaits(host, compiled), compiled.hides_breaks(host.ev)
+            self.sites.append(
+                replace(site, unfollowed=tuple(kept), awaits=awaits, hides_breaks=hides)
+            )
         self.findings += _not_checked(host, compiled, site)
         return NONE
 

@@ -78,12 +78,14 @@ from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.findings import Edit, Finding, Fix, Related, Risk
 from fxlint.names.resolve import Defined
+from fxlint.rules import not_fully_checked
 from fxlint.rules.verdict import listed, report
 from fxlint.sites.dynamo import written_argument
 from fxlint.sites.exports import Export
 from fxlint.sites.host import SiteFinder
 from fxlint.syntax import tree
 
+_NAMES = frozenset({"input_names", "output_names"})
 _TOKENIZER = re.compile(r"(?i)tokeni[sz]er|processor")
 
 
@@ -97,6 +99,9 @@ def check(host: SiteFinder, export: Export, releases: tuple[str, ...]) -> Iterat
     if not export.is_onnx:
         return
     host.ev.pc = export.when
+    if export.model.is_swapped_out and not _NAMES.isdisjoint(export.given.keywords):
+        message = f"the names of this export were not fully checked: {export.model.reason}"
+        yield not_fully_checked.finding(export.given.node.span, message)
     chosen = export.given.keywords.get("dynamo")
     exporters = {each in Behaviour.ONNX_THROUGH_EXPORT.releases for each in releases}
     if chosen:

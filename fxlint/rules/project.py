@@ -215,6 +215,8 @@ def _not_checked(site: CompileSite) -> Finding | None:
         message = f"the backend{name} was not checked: {site.backend_lost}"
     elif site.reason and site.exposure == "exposed":
         message = f"the function that is compiled here was not checked: {site.reason}"
+    elif site.hides_breaks:
+        message = f"what is compiled here was not checked for graph breaks: {site.reason}"
     else:
         return None
     return not_fully_checked.finding(site.span, message, subject=site.subject)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from fxlint.consumers.data import is_module, module_method
 from fxlint.consumers.graphs import SAME_MODULE
-from fxlint.consumers.outside import Outside
+from fxlint.consumers.outside import Outside, constant
 from fxlint.consumers.usage import Usage
 from fxlint.dynamo.given import Circumstances
 from fxlint.dynamo.target import Target
@@ -130,12 +130,24 @@ class Compiled(Value):
         return "exposed" if leaks or not usages else "contained"
 
     @property
+    def is_swapped_out(self) -> bool:
+        """Whether it is a model with something unknown in the place of its `forward`."""
+        return isinstance(self.original, Instance) and not (self.instance or self.function)
+
+    def hides_breaks(self, ev: Machine) -> bool:
+        """Whether a break would raise, in code that was not found and is not torch's."""
+        if self.function or self.original is None:
+            return False
+        is_whole = constant(ev, self.settings.get("fullgraph"))
+        return bool(is_whole) and not _source(self.original)[0].startswith("torch.")
+
+    @property
     def reason(self) -> str | None:
         """Why the function was not found."""
         value = self.original
         if self.function or value is None:
             return None
-        if isinstance(value, Instance) and not self.instance:
+        if isinstance(value, Instance) and self.is_swapped_out:
             return f"the `forward` of this `{value.cls.name}` is replaced, and not known"
         if isinstance(value, Instance):
             return f"`{value.cls.name}` has no `forward` whose source is read"
@@ -183,22 +195,31 @@ class Compiled(Value):
         return tuple(sorted(tensors))
 
 
+def _source(value: Value) -> tuple[str, tree.Parameter | None]:
+    """The library's dotted name, or else the parameter, from which an unknown value derives."""
+    part: Value | None = value
+    while isinstance(part, Outside) and not (part.maker or part.imported):
+        if isinstance(part.node, tree.Parameter):
+            return "", part.node
+        part = part.parent[0] if part.parent else part.facts.get("callee")
+    if isinstance(part, Outside):
+        return part.maker or part.imported, None
+    return (part.name if isinstance(part, Ext) else ""), None
+
+
 def _origin(value: Value) -> str:
     """Where something that is no function of the project's comes from."""
-    name, part = getattr(value, "name", ""), cast("Value | None", value)
-    while isinstance(part, (Outside, Ext)):
-        dotted = part.name if isinstance(part, Ext) else part.maker or part.imported
-        if dotted.startswith("torch."):
-            return f"`{dotted}` is torch's own"
-        if dotted.partition(".")[0] in sys.stdlib_module_names:
-            return f"it comes from `{dotted}`, at run time"
-        if isinstance(part, Ext) and "." not in dotted:
-            return f"no definition of `{dotted}` is found"
-        if dotted or isinstance(part, Ext):
-            return f"the source of `{dotted}` is not found"
-        if isinstance(part.node, tree.Parameter):
-            return f"it comes from the parameter `{part.node.name}`, whose value is not known"
-        part = part.parent[0] if part.parent else part.facts.get("callee")
+    name, (dotted, parameter) = getattr(value, "name", ""), _source(value)
+    if dotted.startswith("torch."):
+        return f"`{dotted}` is torch's own"
+    if dotted.partition(".")[0] in sys.stdlib_module_names:
+        return f"it comes from `{dotted}`, at run time"
+    if "." in dotted:
+        return f"the source of `{dotted}` is not found"
+    if dotted:
+        return f"no definition of `{dotted}` is found"
+    if parameter:
+        return f"it comes from the parameter `{parameter.name}`, whose value is not known"
     return f"the value of `{name}` is not known" if name else "its value is not known"
 
 

@@ -33,6 +33,7 @@ class CompileSite:
     backend_lost: str | None = None  # why the backend could not be read
     # If the run does not always know the backend: the lead whose callers would tell, or ANY_RUN.
     awaits: str | None = None
+    hides_breaks: bool = False  # it has `fullgraph=True`, and its function was not found
 
     @property
     def receiver(self) -> Given | None:

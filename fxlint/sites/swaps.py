@@ -6,10 +6,11 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from fxlint.consumers.outside import Outside
-from fxlint.evaluator.calls import Partial
+from fxlint.evaluator.calls import Call, Partial
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.scopes import once
 from fxlint.evaluator.values import ABSENT, Value
+from fxlint.names.resolve import Defined
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
@@ -17,10 +18,11 @@ if TYPE_CHECKING:
     from fxlint.sites.host import SiteFinder
 
 _STORE = re.compile(r"forward[\s\\)]*=")  # which methods are worth parsing
+_BINDERS = ("MethodType", "__get__")
 
 
 class _Store(NamedTuple):
-    is_own: bool  # in `self`, rather than in a layer or a copy
+    holder: str  # `self`, a layer or a copy, as written
     is_swap: bool  # of another method, rather than of a wrapper
 
 
@@ -30,6 +32,8 @@ def forward_of(host: SiteFinder, model: Instance) -> Value | None:
     if "forward" in changes:
         stored: Value = changes["forward"].forced(ev)
         return stored
+    if any(_swaps_in(host, each.call, model) for each in host.calls_put_off):
+        return Outside(name="forward")
     classes = (each.defined for each in model.cls.order if isinstance(each, Class) and each.defined)
     methods = (p for each in classes for p in each.piece.members if p.kind == "function")
     stores = [
@@ -42,7 +46,8 @@ def forward_of(host: SiteFinder, model: Instance) -> Value | None:
         return None
     model.initialise(ev)
     # A model's methods are put off, so one that has not run may yet have been called.
-    pending = [(f.name.id, store) for f, store in stores if store.is_own and f not in host.entered]
+    own = ((f, store) for f, store in stores if f.params and store.holder == f.params[0].name)
+    pending = [(f.name.id, store) for f, store in own if f not in host.entered]
     held = ev.narrow(model.attrs.get("forward", ABSENT).forced(ev))
     if held is ABSENT:
         is_called = any(store.is_swap and f"{name}()" in changes for name, store in pending)
@@ -51,13 +56,33 @@ def forward_of(host: SiteFinder, model: Instance) -> Value | None:
     return held if is_own_method and not pending else Outside(name="forward")
 
 
-def _stores(method: tree.Function) -> list[_Store]:
+def _swaps_in(host: SiteFinder, call: Call, model: Instance) -> bool:
+    """Whether a call hands the model to a function that gives it another `forward`."""
+    given = [*enumerate(call.args), *call.keywords.items()]
+    places = [at for at, each in given if model in (each, getattr(each, "value", None))]
+    written = getattr(call.node, "func", None) if places else None
+    found = host.ev.resolver.expression(written) if written else None
+    if not (isinstance(found, Defined) and found.piece.kind == "function"):
+        return False
+    if not _STORE.search(found.piece.code):
+        return False
+    function = found.piece.function
+    names = {p.name for at, p in enumerate(function.params) if at in places or p.name in places}
+    return any(store.holder in names and store.is_swap for store in once(_stores, function))
+
+
+def _stores(function: tree.Function) -> list[_Store]:
     """Its assignments to any `.forward`."""
-    receiver = [each.name for each in method.params[:1]]
     return [
-        _Store(tree.dotted(target.value) == receiver, isinstance(node.value, tree.Attribute))
-        for node in tree.walk(*method.body)
+        _Store(target.value.code, _is_another_method(node.value))
+        for node in tree.walk(*function.body)
         if isinstance(node, tree.Assign)
         for target in node.targets
         if isinstance(target, tree.Attribute) and target.attr == "forward"
     ]
+
+
+def _is_another_method(stored: tree.Expr | None) -> bool:
+    """As `self.fused` is, or a function that is bound to the model on the spot."""
+    callee = tree.dotted(stored.func) if isinstance(stored, tree.Call) else None
+    return isinstance(stored, tree.Attribute) or (callee or [""])[-1] in _BINDERS
