@@ -82,7 +82,10 @@ def _run(ev: Machine, compiled: Value, usage: Usage, node: Node) -> Value:
             lambda: host.insist(compiled, Call(at, [inputs])),
             lambda: host.insist(compiled, Call(at, [Spread(inputs)])),
         )
-        _note_results(ev, usage, [each for _, each in options_of(ev.narrow(results))])
+        returned = [each for _, each in options_of(ev.narrow(results))]
+        _note_results(ev, usage, returned)
+        if isinstance(compiled, Func) and set(map(type, returned)) == {Input}:
+            usage.unwrapped.append(compiled.node.name)
     return NONE
 
 

@@ -35,8 +35,9 @@ _WANT_TENSORS = frozenset(
     {"clone", "numel", "to_dlpack", "from_dlpack", "detach", "isnan", "from_tensor"}
     | {"is_floating_point", "_extract_tensor_metadata"}
 )
-# These want a list of tensors.
+# These want a list of tensors, or at least one without SymInts.
 _TRACERS = frozenset({"torch.jit.trace", "torch.jit.trace_module"})
+PROGRAMS = frozenset({"torch.export.export", "torch.export.export_for_training"})
 _JOINERS = frozenset({"torch.cat", "torch.stack"})
 # Each of these returns something that is called as the graph is.
 _KEEPERS = frozenset(
@@ -133,7 +134,8 @@ def _on_graph(ev: Machine, name: str, graph: Value, call: Call) -> Value:
     if name.startswith("torch.") and name.endswith(_LAYER_PASSES):
         Owned(usage=graph.usage, sought="layers").note(ev, host.blame(call.node))
     examples = ev.narrow(call.get(1, "example_inputs", call.keywords.get("args")))
-    if name in _TRACERS or (name == "torch.onnx.export" and "dynamo" not in call.keywords):
+    is_traced = name == "torch.onnx.export" and "dynamo" not in call.keywords
+    if is_traced or name in _TRACERS | PROGRAMS:
         _needs_tensors(ev, [examples], call.node, "used")
     if (name in _TRACERS or last in _EXPORTERS) and examples is not NONE:
         single = isinstance(examples, Input) or getattr(examples, "tensor", False)

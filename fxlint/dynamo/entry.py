@@ -83,6 +83,7 @@ def record(
         sized=t.sized,
         exhaustive=t.exhaustive,
         fullgraph=bool(t.settings.get("fullgraph")),
+        unread=t.gave_up or t.unread,
     )
 
 

@@ -62,5 +62,6 @@ class Recording:
     cut_short: bool = False
     in_order: bool = False  # it was ended early, as no reorder could be proven any more
     fullgraph: bool = False
+    unread: Note | None = None  # the first code that gets a tensor, and is not followed
     valid_on: int = 0  # the releases for which it holds
     sized: set[Slot] = field(default_factory=set)  # tensors whose sizes the function reads

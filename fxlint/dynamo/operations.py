@@ -38,7 +38,7 @@ _INTEGER_TYPES = ("torch.long", "torch.int", "torch.int64", "torch.int32")
 def method(t: Trace, tensor: Tensor, name: str, call: Call) -> Value:
     node = call.node
     if name in tables.METADATA_METHODS:
-        breaks.check(t, f"Tensor.{name}", call.with_args([tensor, *call.args]))
+        breaks.check(t, f"Tensor.{name}", call.with_args([tensor, *call.args]), firm=True)
     if t.building and name in ("item", "tolist") and "data" in tensor.facts:
         return t.ev.literal(tensor.facts["data"])
     if t.building and name == "split" and "data" in tensor.facts:

@@ -162,3 +162,4 @@ class Prediction:
     evident: bool = True  # whether anything shows that the function computes on tensors
     cut_short: bool = False  # a budget ran out, or the only path that was followed raises
     obstacles: tuple[Obstacle, ...] = ()  # only under `fullgraph=True`
+    unread: Note | None = None  # the first code that gets a tensor, and is not followed

@@ -207,7 +207,7 @@ class Recorder(ABC):
         inserted = [*self._kept_views(event, at), *outputs, event]
         if given_up := event.releases & (self.unresumable | self._stuck_in_loop()):
             assert event.cut
-            message = f"{event.message} where Dynamo cannot resume, so no graph is captured"
+            message = f"{event.message} where Dynamo cannot resume, so the function gets no graph"
             cut = replace(event.cut, message=message)
             inserted.insert(0, replace(event, cut=cut, releases=given_up, total=True))
         self.events[at:at] = inserted

@@ -115,6 +115,7 @@ def replay(
             recording.evident,
             recording.cut_short or one.ran_out,
             obstacles(one.events, one.conditions, valid) if recording.fullgraph else (),
+            recording.unread,
         )
         for key, one in replays.items()
     }

@@ -70,6 +70,7 @@ class Trace(Recorder):
         # Each new unknown is taken to have its likelier value.
         self.hurried = effort is Effort.LIKELIEST
         self.gave_up: Note | None = None  # why this trace, or the one before it, was cut short
+        self.unread: Note | None = None  # the first call that gets a tensor, and is not followed
 
     def know_model(self) -> None:
         """From here on, constructors and the globals of libraries are followed in earnest."""
@@ -318,6 +319,8 @@ class Trace(Recorder):
         node, message = call.node, f"`{callee_text(call)}` {why}"
         if may_break:
             self.may_break(message, node)
+        if not self.unread and any(tensors_in(call.values)):
+            self.unread = Note(message, self._visible(node))
         for value in call.args[:1]:
             witness(value, "arithmetic")
         # What is only handed along, in a dict or as `**rest`, is more often ignored than used.

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fxlint.consumers.data import is_weighted_layer
+from fxlint.consumers.outside import constant
 from fxlint.consumers.usage import UNPARSED, Usage
 from fxlint.evaluator.values import NONE, Value
 from fxlint.findings import Finding, Related, Subject
@@ -222,6 +223,11 @@ class _Judge:
     def _export(self, host: SiteFinder, export: Export) -> Value:
         self.findings += onnx_names_misplaced.check(host, export, self.releases)
         self.findings += exported_graph_miscalled.check(host, export, self.predictor)
+        use = str(export.given.node.span)  # a helper's callers may show its model
+        if note := onnx_names_misplaced.not_checked(host, export):
+            self.tentative.append(Tentative(use, note))
+        elif not export.model.is_lost:
+            self.uses.add(use)
         return NONE
 
     def _compiled(self, host: SiteFinder, compiled: Compiled) -> Value:
@@ -249,10 +255,9 @@ class _Judge:
             ]
             lost = [*site.unfollowed, *lost]
             kept = lost if host.setup.in_detail else _first_in_each_file(lost)
-            awaits, hides = _awaits(host, compiled), compiled.hides_breaks(host.ev)
-            self.sites.append(
-                replace(site, unfollowed=tuple(kept), awaits=awaits, hides_breaks=hides)
-            )
+            hides = compiled.is_lost and bool(constant(host.ev, compiled.settings.get("fullgraph")))
+            listed = replace(site, unfollowed=tuple(kept), hides_breaks=hides)
+            self.sites.append(replace(listed, awaits=_awaits(host, compiled)))
         self.findings += _not_checked(host, compiled, site)
         return NONE
 

@@ -41,20 +41,22 @@ rescale(torch.randn(3))
 ```
 
 Only the first break on each path is reported, as torch does. Shapes and values are not modelled, so
-no finding does not prove that there is no break: `--show-sites` says what had to be guessed.
+no finding does not prove that there is no break. Where a tensor goes to code that cannot be
+followed, there is an FXL902 note, and `--show-sites` says what else had to be guessed.
 It also shows the first break where this rule is silent: where `fullgraph` is chosen at run time, or
 a test compiles the function and expects torch's error.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from fxlint.dynamo.break_table import Kind
-from fxlint.dynamo.prediction import Break, Obstacle
+from fxlint.dynamo.prediction import Break, Obstacle, Prediction
 from fxlint.dynamo.profiles import RELEASES
 from fxlint.findings import Finding, Order, Related
+from fxlint.rules import not_fully_checked
 from fxlint.rules.base import Context
 from fxlint.rules.compiled import Compiled, conditions, on_releases
 from fxlint.rules.reordering import predict_in_full, predict_likeliest
@@ -83,6 +85,7 @@ def check(context: Context, compiled: Compiled) -> Iterator[Finding]:
     if context.options.min_risk != "low":  # one path that gets through rules out an error
         likeliest = predict_likeliest(context, compiled).values()
         if not any(each.cut_short or each.obstacles for each in likeliest):
+            yield from _not_checked(compiled, likeliest)
             return
     predictions = predict_in_full(context, compiled)
     places: dict[tree.Node, dict[str, Obstacle]] = {}
@@ -93,6 +96,19 @@ def check(context: Context, compiled: Compiled) -> Iterator[Finding]:
     declared = next(iter(predictions.values())).declared
     findings = [_finding(context, compiled, declared, each) for each in places.values()]
     yield from sorted(findings, key=lambda finding: finding.risk != "high")[:_MAX_FINDINGS]
+    if not findings:
+        yield from _not_checked(compiled, predictions.values())
+
+
+def _not_checked(compiled: Compiled, predictions: Iterable[Prediction]) -> Iterator[Finding]:
+    if unread := next(filter(None, (each.unread for each in predictions)), None):
+        own = compiled.finding(CODE, "", ())
+        yield not_fully_checked.finding(
+            own.span,
+            f"{compiled.title} was not fully checked for graph breaks: {unread}",
+            symbol=own.symbol,
+            related=(Related(unread.node.span, "not followed", underline=False), *own.related),
+        )
 
 
 def _finding(

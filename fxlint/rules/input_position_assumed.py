@@ -145,6 +145,8 @@ def _in_general(case: Case, pick: Pick) -> str | None:
 def _fault(case: Case, pick: Pick, layout: Layout) -> Fault | None:
     slots = [slot for slot in layout.slots if slot.kind in pick.kinds]
     lengths = case.usage.lengths
+    if layout.graph_break and not layout.slots:
+        return None  # the backend's first graph is a helper's, or that of the code after the break
     if lengths and pick.form != "length" and len(layout.slots) not in lengths:
         return None  # the backend has tested the number of inputs, and does not get here
     if not (pick.with_sizes if any(s.kind == "size" for s in layout.slots) else pick.without_sizes):

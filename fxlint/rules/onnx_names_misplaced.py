@@ -7,11 +7,13 @@ orders differ, the export succeeds, and whoever feeds the model by name gets wro
 
 The finding is an error where both orders can be seen. It is a warning where one of them rests on
 the names of variables, or on a dict that cannot be read, such as a tokenizer's. Names that
-belong to no other position are fine.
+belong to no other position are fine. Results are told apart only by what `forward` itself calls
+them. If `forward` is not found, and there are names to mix up, there is an FXL902 note.
 
 Keyword arguments, in `kwargs` or in a dict at the end of `args`, become inputs in the order that
 `forward` declares under `dynamo=False`, and in the dict's own order under `dynamo=True`, which is
-the default from torch 2.9. An argument that is `None` takes no name.
+the default from torch 2.9. An argument that is `None` takes no name. Lightning's `to_onnx` is
+checked too.
 
 ## Wrong
 
@@ -85,7 +87,6 @@ from fxlint.sites.exports import Export
 from fxlint.sites.host import SiteFinder
 from fxlint.syntax import tree
 
-_NAMES = frozenset({"input_names", "output_names"})
 _TOKENIZER = re.compile(r"(?i)tokeni[sz]er|processor")
 
 
@@ -99,9 +100,6 @@ def check(host: SiteFinder, export: Export, releases: tuple[str, ...]) -> Iterat
     if not export.is_onnx:
         return
     host.ev.pc = export.when
-    if export.model.is_swapped_out and not _NAMES.isdisjoint(export.given.keywords):
-        message = f"the names of this export were not fully checked: {export.model.reason}"
-        yield not_fully_checked.finding(export.given.node.span, message)
     chosen = export.given.keywords.get("dynamo")
     exporters = {each in Behaviour.ONNX_THROUGH_EXPORT.releases for each in releases}
     if chosen:
@@ -114,6 +112,16 @@ def check(host: SiteFinder, export: Export, releases: tuple[str, ...]) -> Iterat
             finding if all(found) else replace(finding, risk="medium", notes=(*finding.notes, note))
         )
     yield from _outputs(host, export)
+
+
+def not_checked(host: SiteFinder, export: Export) -> Finding | None:
+    """A note if there are names that could be mixed up, and the function is not known."""
+    if not (export.is_onnx and export.model.is_lost):
+        return None
+    if all(len(_names(host.ev, export, f"{each}_names")) < 2 for each in ("input", "output")):
+        return None
+    message = f"the names of this export were not checked against the model: {export.model.reason}"
+    return not_fully_checked.finding(export.given.node.span, message)
 
 
 def _inputs(host: SiteFinder, export: Export, is_dynamo: bool) -> Iterator[Finding]:

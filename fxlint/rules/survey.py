@@ -10,7 +10,7 @@ from fxlint.sites.site import Candidate, CompileSite
 
 @dataclass(frozen=True)
 class Tentative:
-    """A finding that stands unless another file shows how the backend is really used."""
+    """A finding that stands unless another file shows how the backend or export is really used."""
 
     use: str
     finding: Finding
@@ -23,7 +23,7 @@ class Survey:
     depends: tuple[str, ...] = ()  # the paths that were read or looked for
     leads: tuple[str, ...] = ()
     tentative: tuple[Tentative, ...] = ()
-    uses: tuple[str, ...] = ()  # of custom backends, seen in full
+    uses: tuple[str, ...] = ()  # of custom backends and exports, seen in full
     candidates: tuple[Candidate, ...] = ()
     helpers: tuple[str, ...] = ()  # the possible candidates that a backend has given its graph to
     called: tuple[str, ...] = ()  # the roots that the run of another has entered

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from fxlint.consumers.data import is_module, module_method
 from fxlint.consumers.graphs import SAME_MODULE
-from fxlint.consumers.outside import Outside, constant
+from fxlint.consumers.outside import Outside
 from fxlint.consumers.usage import Usage
 from fxlint.dynamo.given import Circumstances
 from fxlint.dynamo.target import Target
@@ -130,16 +130,10 @@ class Compiled(Value):
         return "exposed" if leaks or not usages else "contained"
 
     @property
-    def is_swapped_out(self) -> bool:
-        """Whether it is a model with something unknown in the place of its `forward`."""
-        return isinstance(self.original, Instance) and not (self.instance or self.function)
-
-    def hides_breaks(self, ev: Machine) -> bool:
-        """Whether a break would raise, in code that was not found and is not torch's."""
-        if self.function or self.original is None:
-            return False
-        is_whole = constant(ev, self.settings.get("fullgraph"))
-        return bool(is_whole) and not _source(self.original)[0].startswith("torch.")
+    def is_lost(self) -> bool:
+        """Whether its function was not found, and is not one of torch's own."""
+        value = None if self.function else self.original
+        return value is not None and not _source(value)[0].startswith("torch.")
 
     @property
     def reason(self) -> str | None:
@@ -147,7 +141,7 @@ class Compiled(Value):
         value = self.original
         if self.function or value is None:
             return None
-        if isinstance(value, Instance) and self.is_swapped_out:
+        if isinstance(value, Instance) and not self.instance:
             return f"the `forward` of this `{value.cls.name}` is replaced, and not known"
         if isinstance(value, Instance):
             return f"`{value.cls.name}` has no `forward` whose source is read"

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fxlint.consumers.outside import Outside, follower
+from fxlint.consumers.torch_calls import PROGRAMS
 from fxlint.evaluator.calls import Call, Native
 from fxlint.evaluator.values import Value
-from fxlint.sites.compiled import Compiled
+from fxlint.sites.compiled import Backend, Compiled
+from fxlint.sites.compiling import find_function
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
+    from fxlint.sites.host import SiteFinder
     from fxlint.syntax.tree import Node
 
-ONNX = frozenset({"torch.onnx.export", "torch.onnx.utils.export"})
-PROGRAMS = frozenset({"torch.export.export", "torch.export.export_for_training"})
+EXPORTERS = PROGRAMS | {"torch.onnx.export", "torch.onnx.utils.export"}
 
 
 @dataclass(eq=False)
@@ -52,3 +54,14 @@ class ExportedGraph(Value):
             node = host.blame(call.node)
             self.program.graph_calls.append(Call(node, call.args, call.keywords, call.more_args))
         return Outside()
+
+
+def enter(host: SiteFinder, call: Call, is_onnx: bool) -> Value:
+    def export(model: Value) -> Value:
+        subject = Compiled(call.node, model, Backend("export", "builtin"))
+        find_function(host, subject, model)
+        host.exports.append(Export(call, is_onnx, subject, ev.pc))
+        return host.exports[-1]
+
+    ev, host.can_fail = host.ev, True
+    return ev.each(ev.narrow(call.get(0, "model", call.keywords.get("mod")).forced(ev)), export)

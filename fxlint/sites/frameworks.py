@@ -76,6 +76,10 @@ WORDS = (
     *("dynamo_backend", "dynamo_plugin", "compile_regions", "compile_repeated_blocks"),
     "support_torch_compile",
 )
+# A model whose base is of one of these packages has a class method that loads it, and a method
+# `(file_path, input_sample, **keywords)` that calls `torch.onnx.export`.
+MODEL_PACKAGES = ("lightning", "pytorch_lightning")
+LOAD_MODEL, EXPORT_MODEL = "load_from_checkpoint", "to_onnx"
 # Backends that their makers keep in step with torch: by name, or by package.
 WELL_KNOWN = frozenset(
     {"onnxrt", "tvm", "openxla", "openxla_eval", "tensorrt", "torch_tensorrt", "openvino", "ipex"}

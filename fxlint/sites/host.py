@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
-from fxlint.consumers import data, running
+from fxlint.consumers import data, running, torch_calls
 from fxlint.consumers.graphs import Graph
 from fxlint.consumers.host import Follower
 from fxlint.consumers.outside import Outside
@@ -39,7 +39,7 @@ from fxlint.sites import (
     workers,
     wrappers,
 )
-from fxlint.sites.compiled import Backend, Compiled, subject_of
+from fxlint.sites.compiled import Compiled, subject_of
 from fxlint.sites.compiling import COMPILERS, Compiler
 from fxlint.sites.dynamo import Dynamo
 from fxlint.sites.exports import Export, ExportedGraph
@@ -286,7 +286,7 @@ class SiteFinder(Follower):
         if name == "module" and wrappers.is_wrapped(self, holder):
             return holder
         own = self._model_method(holder, name) if is_model else None
-        return own or super().missing(holder, name, node)
+        return own or hosted.base_method(self, holder, name) or super().missing(holder, name, node)
 
     def inherited(self, instance: Instance, name: str, member: Value, node: tree.Node) -> Value:
         member = unseen.reassigned(self, instance, name, member)
@@ -396,23 +396,13 @@ class SiteFinder(Follower):
             return running.lower(ev, graph, call, 1 if last == "aot_module" else 2)
         if last == "lookup_backend":
             return backends.look_up(self, first)
-        is_export = name in exports.ONNX or name in exports.PROGRAMS
-        if is_export and self.usage is None and not isinstance(ev.narrow(first), Graph):
-            return ev.each(
-                ev.narrow(call.get(0, "model", call.keywords.get("mod")).forced(ev)),
-                lambda m: self._export(name, m, call),
-            )
+        is_export = name in exports.EXPORTERS and self.usage is None
+        if is_export and not isinstance(ev.narrow(first), Graph):
+            return exports.enter(self, call, name not in torch_calls.PROGRAMS)
         if last in wrappers.TRANSPARENT and call.args:
             self.in_wrappers.append(first)
             return first
         return self.dynamo.call(name, call) or super().call_external(name, call)
-
-    def _export(self, name: str, model: Value, call: Call) -> Value:
-        self.can_fail = True
-        subject = Compiled(call.node, model, Backend("export", "builtin"))
-        compiling.find_function(self, subject, model)
-        self.exports.append(Export(call, name in exports.ONNX, subject, self.ev.pc))
-        return self.exports[-1]
 
     def call_unknown(self, callee: Value, call: Call, why: str = "cannot be followed") -> Value:
         compiled = callee.facts.get("compiled") if isinstance(callee, Outside) else None

@@ -12,8 +12,16 @@ from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
 from fxlint.evaluator.instances import Instance
 from fxlint.evaluator.values import NONE, Const, Ext, Value
+from fxlint.sites import exports
 from fxlint.sites.compiling import compile_model
-from fxlint.sites.frameworks import FRAMEWORKS, WORDS, Framework
+from fxlint.sites.frameworks import (
+    EXPORT_MODEL,
+    FRAMEWORKS,
+    LOAD_MODEL,
+    MODEL_PACKAGES,
+    WORDS,
+    Framework,
+)
 
 if TYPE_CHECKING:
     from fxlint.evaluator.machine import Machine
@@ -103,6 +111,24 @@ def given_settings(host: SiteFinder, model: Value, name: str, value: Value) -> N
 def model_method(host: SiteFinder, model: Value, name: str) -> Value | None:
     row = _BLOCKS.get(name)
     return row and Native(lambda given: _compile_blocks(host, row, model, given))
+
+
+def base_method(host: SiteFinder, holder: Value, name: str) -> Value | None:
+    """What a model, or its class, inherits from a framework whose source is not read."""
+    cls = holder.cls if isinstance(holder, Instance) else holder
+    if name not in (LOAD_MODEL, EXPORT_MODEL) or not isinstance(cls, Class):
+        return None
+    packages = {base.name.partition(".")[0] for base in cls.order if isinstance(base, Ext)}
+    if packages.isdisjoint(MODEL_PACKAGES):
+        return None
+    if name == LOAD_MODEL:
+        return Native(lambda given: host.loaded_model(cls, given))
+
+    def export(given: Call) -> Value:
+        examples = given.get(1, "input_sample", Outside())
+        return exports.enter(host, given.with_args([holder, examples]), is_onnx=True)
+
+    return Native(export)
 
 
 def _compile_blocks(host: SiteFinder, row: Framework, model: Value, given: Call) -> Value:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from fxlint.names.modules import External
 from fxlint.names.resolve import Defined, Resolver
+from fxlint.sites.frameworks import EXPORT_MODEL
 from fxlint.sites.frameworks import WORDS as FRAMEWORK_WORDS
 from fxlint.syntax.outline import Piece, parse_import
 
@@ -39,7 +40,9 @@ SETTINGS = (
 MARKS_DYNAMIC = ("mark_dynamic", "maybe_mark_dynamic", "mark_unbacked")
 _MARKS = (*MARKS_DYNAMIC, "mark_static", "mark_static_address")
 _EXPORTS = ("input_names", "output_names", "onnx.export")
-_ONNX = re.compile(r"torch\s*\.\s*onnx|onnx\s*\.\s*export\b|export\s*\(|export\s+as\s")
+_ONNX = re.compile(
+    rf"torch\s*\.\s*onnx|onnx\s*\.\s*export\b|export\s*\(|export\s+as\s|\.\s*{EXPORT_MODEL}\b"
+)
 # A function that takes a graph and its example inputs has one of these in it.
 SIGNATURES = (
     "GraphModule",
@@ -57,7 +60,7 @@ SEEDS = frozenset(
     | set(FRAMEWORK_WORDS)
 )
 # An attribute with one of these names is worked out at once.
-_ATTRIBUTES = frozenset({"compile", "_dynamo", "compiler", *REGISTRARS})
+_ATTRIBUTES = frozenset({"compile", "_dynamo", "compiler", EXPORT_MODEL, *REGISTRARS})
 
 # `re.compile` is common, and so is prose such as "torch.compile support".
 _COMPILE = (

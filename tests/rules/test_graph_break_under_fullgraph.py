@@ -202,3 +202,11 @@ def test_a_gate_finds_the_break_in_a_layer_whose_settings_have_defaults(check, m
     """
     found = check(source, min_risk=min_risk)
     assert [(each.code, each.risk, each.line) for each in found] == [("FXL005", "high", 9)]
+
+
+def test_a_size_along_an_unknown_axis_is_no_break(check):
+    source = (
+        f"{WHOLE}def scaled(x: torch.Tensor, axis):\n    return x * x.size(axis)\n"
+        "def step(settings):\n    return scaled(torch.rand(2, 3), settings.axis)\n"
+    )
+    assert [each.code for each in check(source)] == []
