@@ -101,14 +101,17 @@ def check(context: Context, compiled: Compiled) -> Iterator[Finding]:
 
 
 def _not_checked(compiled: Compiled, predictions: Iterable[Prediction]) -> Iterator[Finding]:
-    if unread := next(filter(None, (each.unread for each in predictions)), None):
-        own = compiled.finding(CODE, "", ())
-        yield not_fully_checked.finding(
-            own.span,
-            f"{compiled.title} was not fully checked for graph breaks: {unread}",
-            symbol=own.symbol,
-            related=(Related(unread.node.span, "not followed", underline=False), *own.related),
-        )
+    """The note names no function if it can name the line, as many may share one helper."""
+    if unread := next((each.unread for each in predictions if each.unread), None):
+        own, span = compiled.finding(CODE, "", ()), unread.node.span
+        if span.path == own.path and not compiled.foreign:
+            message = f"this was not checked for graph breaks: {unread.message}"
+            symbol = unread.node.piece.qualified_name or None
+            yield not_fully_checked.finding(span, message, symbol=symbol)
+        else:
+            message = f"{compiled.title} was not fully checked for graph breaks: {unread}"
+            related = (Related(span, "not followed", underline=False), *own.related)
+            yield not_fully_checked.finding(own.span, message, symbol=own.symbol, related=related)
 
 
 def _finding(
