@@ -50,3 +50,7 @@ class Circumstances:
     # Dynamo's configuration as the project sets it, with `fullgraph` and `grad_enabled`.
     # Each value is a `repr`, or empty if it is not known.
     settings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_fullgraph(self) -> bool:
+        return ("fullgraph", "True") in self.settings

@@ -91,6 +91,7 @@ def _check(
             findings.append(unreadable_file.finding(span.path, error, name))
 
     selected = any(code.startswith("FXL0") for code in job.codes)
+    selected |= any(site.is_fullgraph for site in job.sites)  # the summary counts their FXL902
     if selected and (options.min_risk == "low" or job.sites or job.entry_points):
         from fxlint.rules.functions import check_functions
 

@@ -39,7 +39,7 @@ class Compiled:
     @property
     def fullgraph(self) -> bool:
         shown = self.target.circumstances
-        return shown is not None and ("fullgraph", "True") in shown.settings
+        return shown is not None and shown.is_fullgraph
 
     @property
     def title(self) -> str:

@@ -36,6 +36,10 @@ class CompileSite:
     hides_breaks: bool = False  # it has `fullgraph=True`, and its function was not found
 
     @property
+    def is_fullgraph(self) -> bool:
+        return self.circumstances is not None and self.circumstances.is_fullgraph
+
+    @property
     def receiver(self) -> Given | None:
         """How the instance is made, where that is in sight."""
         shown = self.circumstances.receiver if self.circumstances else None

@@ -214,11 +214,12 @@ def test_a_size_along_an_unknown_axis_is_no_break(check):
 
 def test_a_helper_that_is_not_followed_is_named_once(check):
     source = (
-        "import far, torch\n"
+        "import far\n"
         "def helper(x):\n    return far.away(x)\n"
         "@torch.compile(fullgraph=True)\ndef one(x: torch.Tensor):\n    return helper(x)\n"
         "@torch.compile(fullgraph=True)\ndef two(x: torch.Tensor):\n    return helper(x + 1)\n"
     )
     [note] = check(source)
-    assert (note.code, note.line) == ("FXL902", 3)
+    assert check(source, select=["FXL902"]) == (note,)
+    assert (note.code, note.line) == ("FXL902", 4)
     assert "`far.away` cannot be followed" in note.message
