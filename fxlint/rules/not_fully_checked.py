@@ -6,7 +6,7 @@ No finding should mean that the code was checked. Where fxlint loses track of a 
 backend that is not torch's own, or of a graph that one has kept, a fault may lie beyond that line.
 This note names the line and the cause. Under torch's own backends, code that is not followed
 matters only with `fullgraph=True`, where a break in it would raise. An ONNX export gets the note if
-its names could be mixed up, and its model is not found.
+its names could be mixed up, and its model or the order of its results is not known.
 
 It is low risk, since nothing is known to be wrong. The summary line counts it whatever `--min-risk`
 and `--select` say, unless it is ignored or in the baseline.

@@ -6,9 +6,10 @@ too. And `args` is bound to `forward` by position, even where it is made of a di
 orders differ, the export succeeds, and whoever feeds the model by name gets wrong results.
 
 The finding is an error where both orders can be seen. It is a warning where one of them rests on
-the names of variables, or on a dict that cannot be read, such as a tokenizer's. Names that
-belong to no other position are fine. Results are told apart only by what `forward` itself calls
-them. If `forward` is not found, and there are names to mix up, there is an FXL902 note.
+the names of variables, on names that are only alike, as `state` and `state_out` are, or on a dict
+that cannot be read, such as a tokenizer's. Names that belong to no other position are fine, so a
+swap of names that the code itself never uses is not found. Where there are names to mix up, and
+the model or the order of its results is not known, there is an FXL902 note.
 
 Keyword arguments, in `kwargs` or in a dict at the end of `args`, become inputs in the order that
 `forward` declares under `dynamo=False`, and in the dict's own order under `dynamo=True`, which is
@@ -79,14 +80,16 @@ from fxlint.evaluator.mappings import Map
 from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.findings import Edit, Finding, Fix, Related, Risk
-from fxlint.names.resolve import Defined
 from fxlint.rules import not_fully_checked
+from fxlint.rules.labels import crossed, label, stem
+from fxlint.rules.returned import returned
 from fxlint.rules.verdict import listed, report
 from fxlint.sites.dynamo import written_argument
 from fxlint.sites.exports import Export
 from fxlint.sites.host import SiteFinder
 from fxlint.syntax import tree
 
+_Pairs = list[tuple[str, str]]  # each name, with what it is given to
 _TOKENIZER = re.compile(r"(?i)tokeni[sz]er|processor")
 
 
@@ -115,13 +118,16 @@ def check(host: SiteFinder, export: Export, releases: tuple[str, ...]) -> Iterat
 
 
 def not_checked(host: SiteFinder, export: Export) -> Finding | None:
-    """A note if there are names that could be mixed up, and the function is not known."""
-    if not (export.is_onnx and export.model.is_lost):
+    """A note if there are names that could be mixed up, and nothing to hold them against."""
+    model, at = export.model, export.given.node.span
+    inputs, outputs = (len(_names(host.ev, export, f"{e}_names")) for e in ("input", "output"))
+    if model.is_lost and max(inputs, outputs) > 1:
+        message = f"the names of this export were not checked against the model: {model.reason}"
+    elif model.function and outputs > 1 and not any(e.labels for e in returned(host, model)):
+        message = "the output names were not checked: what the model returns is not known"
+    else:
         return None
-    if all(len(_names(host.ev, export, f"{each}_names")) < 2 for each in ("input", "output")):
-        return None
-    message = f"the names of this export were not checked against the model: {export.model.reason}"
-    return not_fully_checked.finding(export.given.node.span, message)
+    return not_fully_checked.finding(at, message)
 
 
 def _inputs(host: SiteFinder, export: Export, is_dynamo: bool) -> Iterator[Finding]:
@@ -133,7 +139,8 @@ def _inputs(host: SiteFinder, export: Export, is_dynamo: bool) -> Iterator[Findi
         # Whatever is passed, the inputs come in the order that is declared.
         named = [each for each in declared if each in names]
         actual = [named.pop(0) if each in declared and named else "" for each in names]
-        yield from _renamed(export, "input_names", names, actual, declared, "medium", False)
+        wrong = _misplaced(names, actual, declared)
+        yield from _renamed(export, "input_names", names, actual, wrong, "medium", False)
         arguments = []
     at = written_argument(call.node, 1, "args") or call.node
     for each in arguments:
@@ -144,15 +151,23 @@ def _inputs(host: SiteFinder, export: Export, is_dynamo: bool) -> Iterator[Findi
             yield _finding(export, at, "high", message, note, "pass the dict itself, as `kwargs`")
     by_parameter = [each.parameter for each in arguments]
     by_variable = [each.key or each.variable for each in arguments]
-    if not _misplaced(names, by_parameter, declared) and set(names) & set(declared):
-        by_variable = []  # the parameters bear the names out
-    risks: list[tuple[list[str], list[str], Risk]] = [
-        (by_parameter, declared, "high"),
-        (by_variable, by_variable, "high" if all(each.key for each in arguments) else "medium"),
+    is_keyed = all(each.key for each in arguments) and set(names).isdisjoint(declared)
+    # Where a parameter bears its name out, it does not matter what the argument is called.
+    borne = [stem(a) == stem(b) for a, b in zip(names, by_parameter, strict=False)]
+    by_guess = [
+        (at, to)
+        for at, to in crossed(names, by_variable)
+        if not any(borne[at : at + 1] + borne[to : to + 1])
     ]
-    for actual, known, risk in risks:
+    risks: list[tuple[list[str], _Pairs, Risk]] = [
+        (by_parameter, _misplaced(names, by_parameter, declared), "high"),
+        (by_variable, _misplaced(names, by_variable, by_variable) * is_keyed, "high"),
+        (by_variable, [(names[at], by_variable[at]) for at, _ in by_guess], "medium"),
+        (by_parameter, _crossed(names, by_parameter), "medium"),
+    ]
+    for actual, wrong, risk in risks:
         # Where the arguments have the names' order, it is they that are wrong.
-        yield from _renamed(export, "input_names", names, actual, known, risk, names != by_variable)
+        yield from _renamed(export, "input_names", names, actual, wrong, risk, names != by_variable)
     maker = _values_of(ev, given)
     # A tokenizer's first two keys are in the order of nearly every model.
     if maker and (len(names) > 2 or (_TOKENIZER.search(maker) and not names)):
@@ -176,6 +191,10 @@ def _arguments(
     if isinstance(last, Map) and set(last.held(ev)) <= set(declared):  # it holds keyword arguments
         keywords, values = last, values[:-1]
     found: list[_Argument] = []
+    written = written_argument(call.node, 1, "args")
+    items = written.items if isinstance(written, tree.Display) else []
+    is_spelt = not any(isinstance(each, tree.Starred) for each in items)
+    labels = [*map(label, items)] if is_spelt else []
     for position, value in enumerate(values):
         known = ev.narrow(value.forced(ev))
         if isinstance(known, Const) and known.value is None:
@@ -186,6 +205,7 @@ def _arguments(
         variable = step.strip("[]'.") if re.fullmatch(r"\['\w+'\]|\.\w+", step) else ""
         parameter = "".join(declared[position : position + 1])
         key = host.keys.get(value, "")
+        variable = "".join(labels[position : position + 1]) or variable
         found.append(_Argument(parameter, key, variable or getattr(value, "name", "")))
     if isinstance(keywords, Map) and not keywords.open:
         held = keywords.held(ev)
@@ -211,49 +231,18 @@ def _values_of(ev: Machine, given: Value) -> str | None:
 
 
 def _outputs(host: SiteFinder, export: Export) -> Iterator[Finding]:
-    function, names = export.model.function, _names(host.ev, export, "output_names")
-    body = list(tree.walk(*function.node.body, scopes=False)) if function and names else []
-    returned = [each.value for each in body if isinstance(each, tree.Return)]
-    orders = {tuple(_results(host, each, body)) for each in returned}
-    if len(orders) == 1 and (actual := list(orders.pop())):
-        risk: Risk = "medium" if isinstance(returned[0], tree.Display) else "high"
-        yield from _renamed(export, "output_names", names, actual, actual, risk, True)
-
-
-def _results(host: SiteFinder, node: tree.Expr | None, body: list[tree.Node]) -> list[str]:
-    """The keys of a returned dict, or the variables in a returned tuple."""
-    if isinstance(node, tree.Name):
-        stores = [(t, e.value) for e in body if isinstance(e, tree.Assign) for t in e.targets]
-        made = [value for target, value in stores if tree.dotted(target) == [node.id]]
-        if len(made) != 1 or not isinstance(made[0], (tree.Dict, tree.Call)):
-            return []
-        items = [t for t, _ in stores if isinstance(t, tree.Subscript) and t.value.code == node.id]
-        added = [str(getattr(each.index, "value", "")) for each in items]
-        is_dict = isinstance(made[0], tree.Dict) or made[0].code.endswith(("dict()", "Dict()"))
-        return list(dict.fromkeys(_results(host, made[0], []) + added)) if is_dict else []
-    if isinstance(node, tree.Dict):
-        return [str(getattr(each.key, "value", "")) for each in node.entries]
-    if isinstance(node, tree.Call) and tree.dotted(node.func) == ["dict"]:
-        return [each.name or "" for each in node.keywords]
-    if isinstance(node, tree.Call) and not node.args:
-        return _fields(host, node)
-    return (
-        [getattr(each, "id", "") for each in node.items] if isinstance(node, tree.Display) else []
-    )
-
-
-def _fields(host: SiteFinder, call: tree.Call) -> list[str]:
-    """The fields of a dataclass or a named tuple that a call sets, in the order declared."""
-    cls = host.ev.resolver.expression(call.func)
-    if not (isinstance(cls, Defined) and cls.piece.kind == "class"):
-        return []
-    members = (p for p in cls.piece.members if p.kind == "statement")
-    fields = [
-        e for p in members for e in p.statements if isinstance(e, tree.Assign) and e.annotation
-    ]
-    given = [k.name for k in call.keywords if getattr(k.value, "value", 0) is not None]
-    found = [name for each in fields if (name := each.targets[0].code) in given]
-    return found if len(found) == len(given) else []
+    """Of several `return`s, the export takes one that has as many results as there are names."""
+    names = _names(host.ev, export, "output_names")
+    found = list(dict.fromkeys(returned(host, export.model))) if names else []
+    meant = found if len(found) == 1 else [e for e in found if len(e.labels) == len(names)]
+    if not meant or not all(crossed(names, each.labels) for each in meant[1:]):
+        return
+    actual, is_keyed = list(meant[0].labels), meant[0].is_keyed
+    if is_keyed and len(found) == 1 and (wrong := _misplaced(names, actual, actual)):
+        yield from _renamed(export, "output_names", names, actual, wrong, "high", True)
+    elif len(found) == 1 or len(set(map(stem, names)) & set(map(stem, actual))) > 1:
+        wrong = _crossed(names, actual)
+        yield from _renamed(export, "output_names", names, actual, wrong, "medium", len(meant) == 1)
 
 
 def _names(ev: Machine, export: Export, keyword: str) -> list[str]:
@@ -273,10 +262,14 @@ def _first_names(written: tree.Node | None) -> list[str]:
     return [str(getattr(each, "value", "")) for each in known]
 
 
-def _misplaced(names: list[str], actual: list[str], known: list[str]) -> list[tuple[str, str]]:
+def _misplaced(names: list[str], actual: list[str], known: list[str]) -> _Pairs:
     """Each name that belongs to another position, with what it is given to."""
     pairs = zip(names, actual, strict=False)
     return [(name, own) for name, own in pairs if name and own and name != own and name in known]
+
+
+def _crossed(names: list[str], actual: list[str]) -> _Pairs:
+    return [(names[at], actual[at]) for at, _ in crossed(names, actual)]
 
 
 def _renamed(
@@ -284,15 +277,17 @@ def _renamed(
     keyword: str,
     names: list[str],
     actual: list[str],
-    known: list[str],
+    wrong: _Pairs,
     risk: Risk,
     may_reorder: bool,
 ) -> Iterator[Finding]:
-    if not (wrong := _misplaced(names, actual, known)):
+    if not wrong:
         return
     at = written_argument(export.given.node, None, keyword) or export.given.node
     what = keyword.partition("_")[0]
-    message = f"the {what} `{wrong[0][1]}` is exported under the name `{wrong[0][0]}`"
+    name, own = max(wrong, key=lambda pair: bool(pair[1]))
+    whose = f"the {what} `{own}`" if own else f"another {what}"
+    message = f"{whose} is exported under the name `{name}`"
     note = (
         f"names are given out by position, and the {what}s are {listed(e or '...' for e in actual)}"
     )

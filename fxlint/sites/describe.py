@@ -18,11 +18,13 @@ from fxlint.evaluator.stand_ins import is_stand_in
 from fxlint.evaluator.values import NONE, Const, Ext, Value
 from fxlint.findings import Subject
 from fxlint.names.resolve import Defined
+from fxlint.sites import stores
 from fxlint.sites.compiled import Compiled, subject_of
 from fxlint.sites.dynamo import UNKNOWN
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
+    from fxlint.evaluator.machine import Machine
     from fxlint.sites.host import SiteFinder
 
 # A model's constructor is given a config, which is given lists. Larger values are data.
@@ -131,13 +133,14 @@ class _Describer:
                 if holder.kind != "unknown"
                 else found
             )
-        stores, done = _changes(value, "", _PARTS) if isinstance(value, Instance) else ({}, [])
         if isinstance(value, Outside):
-            stores, done = value.stores, marks(value)
+            changed, done = value.stores, marks(value)
+        else:
+            changed, done = _changes(self.ev, value, "", _PARTS)
         identity = self.identities.setdefault(value, len(self.identities) + 1)
         return Given(
             *(found.kind, found.text, found.items, found.named, found.home, found.open),
-            *(identity, self.named(stores, depth), tuple(done)),
+            *(identity, self.named(changed, depth), tuple(done)),
         )
 
     def shape(self, tensor: Outside) -> Given | None:
@@ -202,14 +205,16 @@ def _nested(data: Given) -> tuple[list[int] | None, str]:
     return shape, dtypes[0] if len(set(dtypes)) == 1 else ""
 
 
-def _changes(model: Instance, path: str, depth: int) -> tuple[dict[str, Value], list[str]]:
+def _changes(
+    ev: Machine, model: Instance, path: str, depth: int
+) -> tuple[dict[str, Value], list[str]]:
     """What was stored in an object and what was done to it; and so for the layers inside it."""
-    own: dict[str, Value] = model.facts.get("stores", {})
-    stores = {path + name: value for name, value in own.items()}
+    own = stores.of(ev, model)
+    changed = {path + name: value for name, value in own.items()}
     done = [path + mark for mark in marks(model)]
     for name, part in model.attrs.items() if depth else ():
         part = getattr(part, "value", None) or part  # if it was put off, and has been worked out
         if isinstance(part, Instance) and name not in own:
-            inner = _changes(part, f"{path}{name}.", depth - 1)
-            stores, done = stores | inner[0], done + inner[1]
-    return stores, done
+            inner = _changes(ev, part, f"{path}{name}.", depth - 1)
+            changed, done = changed | inner[0], done + inner[1]
+    return changed, done

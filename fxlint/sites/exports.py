@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fxlint.syntax.tree import Node
 
 EXPORTERS = PROGRAMS | {"torch.onnx.export", "torch.onnx.utils.export"}
+_SCRIPTERS = ("torch.jit.trace", "torch.jit.script")  # these keep the order of inputs and outputs
 
 
 @dataclass(eq=False)
@@ -58,6 +59,8 @@ class ExportedGraph(Value):
 
 def enter(host: SiteFinder, call: Call, is_onnx: bool) -> Value:
     def export(model: Value) -> Value:
+        if isinstance(model, Outside) and model.maker in _SCRIPTERS and model.made and is_onnx:
+            return ev.each(ev.narrow(model.made.get(0, "func", Outside()).forced(ev)), export)
         subject = Compiled(call.node, model, Backend("export", "builtin"))
         find_function(host, subject, model)
         host.exports.append(Export(call, is_onnx, subject, ev.pc))

@@ -33,6 +33,8 @@ from fxlint.sites import (
     parts,
     refusals,
     registries,
+    stores,
+    swaps,
     switches,
     ties,
     unseen,
@@ -85,6 +87,7 @@ class SiteFinder(Follower):
         self.made: dict[Hashable, Compiled] = {}
         self.is_traced = False  # the code is a compiled function's, followed for a graph's call
         self.in_wrappers: list[Value] = []  # what was given to one of `wrappers.TRANSPARENT`
+        self.swapped_classes: set[Value] = set()  # those that were given another `forward`
         self.keys: dict[Value, str] = {}  # under which the values of a dict were held
 
     def is_marked(self, code: tree.Node | Piece) -> bool:
@@ -243,11 +246,13 @@ class SiteFinder(Follower):
             frame.function and frame.function.owner and holder in [*frame.variables.values()][:1]
         )
         if isinstance(holder, Instance) and not is_own and not self._is_in_model(node):
-            holder.facts.setdefault("stores", {})[name] = value
+            stores.add(self.ev, holder, name, value)
+        if name == "forward":
+            swaps.note_store(self, holder, value, node)
         if isinstance(holder, Outside) and holder.parent:
             hosted.given_settings(self, holder.parent[0], name, value)
             if not self._is_in_model(node):
-                self._note_change(holder, name, value)
+                stores.note(self.ev, holder, name, value)
         return super().setting(holder, name, value, node)
 
     def is_of_external(self, value: Value, kind: Ext, node: tree.Node) -> Condition | None:
@@ -277,7 +282,7 @@ class SiteFinder(Follower):
 
     def outside_attribute(self, holder: Outside, name: str, node: tree.Node) -> Value | None:
         if name == "eval" and holder.parent:
-            self._note_change(holder, "eval()", Partial(NONE, [], node=node))
+            stores.note(self.ev, holder, "eval()", Partial(NONE, [], node=node))
         own = None if holder.imported else self._model_method(holder, name)
         return own or super().outside_attribute(holder, name, node)
 
@@ -322,7 +327,7 @@ class SiteFinder(Follower):
             is_set_up = self._is_statement(call) and not method.startswith(_NO_SET_UP)
             if holder and is_set_up and not self._is_in_model(call.node):
                 given = Partial(NONE, call.args, call.keywords, node=call.node)
-                self._note_change(holder, f"{method}()", given)
+                stores.note(self.ev, holder, f"{method}()", given)
             for name, value in call.keywords.items() if holder else ():
                 hosted.given_settings(self, holder or NONE, name, value)
             if isinstance(callee, Outside) and call.args and isinstance(call.args[0], (Ext, Const)):
@@ -335,16 +340,6 @@ class SiteFinder(Follower):
         elif isinstance(graph := call.get(0), Graph) and backends.is_trusted(self, callee):
             return graph
         return super().call(callee, call)
-
-    def _note_change(self, model: Value, path: str, value: Value) -> None:
-        """Keep a store, or a call of `path()`, with the model in which it is made."""
-        if isinstance(model, Outside) and model.value is None:
-            if model.parent and model.parent[1].startswith("."):
-                self._note_change(model.parent[0], f"{model.parent[1][1:]}.{path}", value)
-            else:
-                model.put_off(self.ev, lambda whole: self._note_change(whole, path, value))
-        elif isinstance(model := model.forced(self.ev), Instance) and data.is_module(model):
-            model.facts.setdefault("stores", {})[path] = value
 
     def _is_in_model(self, node: tree.Node) -> bool:
         """What a model's own methods do, they will do again when the predictor builds it."""

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fxlint.consumers.outside import Outside
 from fxlint.evaluator.calls import Call, Partial
+from fxlint.evaluator.choices import options_of
 from fxlint.evaluator.classes import Class
+from fxlint.evaluator.functions import Func
 from fxlint.evaluator.scopes import once
 from fxlint.evaluator.values import ABSENT, Value
 from fxlint.names.resolve import Defined
+from fxlint.sites import stores
 from fxlint.syntax import tree
 
 if TYPE_CHECKING:
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from fxlint.sites.host import SiteFinder
 
 _STORE = re.compile(r"forward[\s\\)]*=")  # which methods are worth parsing
+_IN_CLASS = "__class__.forward"
 _BINDERS = ("MethodType", "__get__")
 
 
@@ -28,25 +32,27 @@ class _Store(NamedTuple):
 
 def forward_of(host: SiteFinder, model: Instance) -> Value | None:
     """What stands in the place of the class's own; None if nothing does."""
-    ev, changes = host.ev, model.facts.get("stores", {})
+    ev, changes = host.ev, stores.of(host.ev, model)
     if "forward" in changes:
         stored: Value = changes["forward"].forced(ev)
         return stored
     if any(_swaps_in(host, each.call, model) for each in host.calls_put_off):
         return Outside(name="forward")
+    if inherited := _from_class(host, model, changes.get(_IN_CLASS)):
+        return inherited
     classes = (each.defined for each in model.cls.order if isinstance(each, Class) and each.defined)
     methods = (p for each in classes for p in each.piece.members if p.kind == "function")
-    stores = [
+    found = [
         (each.function, store)
         for each in methods
         if _STORE.search(each.code)
         for store in once(_stores, each.function)
     ]
-    if not any(store.is_swap for _, store in stores):
+    if not any(store.is_swap for _, store in found):
         return None
     model.initialise(ev)
     # A model's methods are put off, so one that has not run may yet have been called.
-    own = ((f, store) for f, store in stores if f.params and store.holder == f.params[0].name)
+    own = ((f, store) for f, store in found if f.params and store.holder == f.params[0].name)
     pending = [(f.name.id, store) for f, store in own if f not in host.entered]
     held = ev.narrow(model.attrs.get("forward", ABSENT).forced(ev))
     if held is ABSENT:
@@ -54,6 +60,25 @@ def forward_of(host: SiteFinder, model: Instance) -> Value | None:
         return Outside(name="forward") if is_called else None
     is_own_method = isinstance(held, Partial) and held.args[:1] == [model]
     return held if is_own_method and not pending else Outside(name="forward")
+
+
+def note_store(host: SiteFinder, holder: Value, value: Value, node: tree.Node) -> None:
+    """Something is given a `forward`. If it is a class, so are its instances."""
+    written = getattr(node.targets[0], "value", None) if isinstance(node, tree.Assign) else None
+    if isinstance(holder, Class):
+        host.swapped_classes.add(holder)
+    elif isinstance(written, tree.Call) and tree.dotted(written.func) == ["type"] and written.args:
+        stores.note(host.ev, host.ev.evaluate(written.args[0]), _IN_CLASS, value)
+
+
+def _from_class(host: SiteFinder, model: Instance, stored: Value | None) -> Value | None:
+    """Another function that was made the `forward` of its class. A wrapper does not count."""
+    if stored is None and not host.swapped_classes.isdisjoint(model.cls.order):
+        stored = model.cls.member(host.ev, "forward")
+    held = host.ev.narrow(stored.forced(host.ev)) if stored else ABSENT
+    if not all(isinstance(each, Func) and not each.closure for _, each in options_of(held)):
+        return None
+    return Partial(held, [model]) if isinstance(held, Func) else Outside(name="forward")
 
 
 def _swaps_in(host: SiteFinder, call: Call, model: Instance) -> bool:
