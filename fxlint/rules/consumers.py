@@ -266,7 +266,9 @@ class _Judge:
         backend = place_of(home) if home else ""
         use = f"{backend} {place_of(subject)}" if subject else backend
         if case.open and not self.published:
-            self.tentative += [Tentative(use, finding) for finding in findings]
+            is_offered = case.compiled.backend.value in case.host.dynamo.registered.values()
+            path = home.path if home and is_offered and not case.compiled.original else ""
+            self.tentative += [Tentative(use, finding, path) for finding in findings]
         else:
             self.findings += findings
         if not case.open:

@@ -7,8 +7,9 @@ find every answer in the cache.
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _RELIED_ON = "other code relies on the present order; bind the inputs with `describe_inputs`"
 _TEST_FILE = re.compile(r"[\\/](?:tests?[\\/]|test_[^\\/]*$|[^\\/]*_test\.py$)")
+_EXAMPLE_FILE = re.compile(r"[\\/](?:example|sample|demo|tutorial|benchmark|doc)s?[\\/]")
 _Pending = Mapping[str, frozenset[str]]  # files to survey, each with the leads that are new to it
 
 
@@ -106,7 +108,8 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         return remembered(candidate.path, key, lambda: surveyor().presumed(candidate))
 
     first = [*seeds, *([project.root] if setup.published else [])]
-    parts = _follow_leads(project, seeds, dict.fromkeys(first, frozenset()), survey_all)
+    surveys = _follow_leads(project, seeds, dict.fromkeys(first, frozenset()), survey_all)
+    parts = list(surveys.values())
     candidates = _uncalled(project, predictor, parts)
     presumed = {each: presume(each) for each in candidates}
     helpers = {place for each in presumed.values() for place in each.helpers}
@@ -114,7 +117,7 @@ def check_project(project: Project, predictor: Predictor, options: Options) -> S
         each if f"{c.path}:{c.name}" not in helpers else Survey(depends=each.depends)
         for c, each in presumed.items()
     ]
-    return _merge(parts)
+    return _merge([*parts, Survey(findings=tuple(_standing(project, surveys)))])
 
 
 def _follow_leads(
@@ -122,7 +125,7 @@ def _follow_leads(
     seeds: Mapping[str, frozenset[str]],
     pending: _Pending,
     survey_all: Callable[[_Pending, frozenset[str]], dict[str, Survey]],
-) -> list[Survey]:
+) -> dict[str, Survey]:
     """Survey some files, and then those that may use a lead, until there is no new one."""
     surveys: dict[str, Survey] = {}
     leads: frozenset[str] = frozenset()
@@ -140,7 +143,7 @@ def _follow_leads(
             for path, words in (_users(project, seeds, new) if new else {}).items()
             if words - searched(own.get(path, ()))
         }
-    return list(surveys.values())
+    return surveys
 
 
 def _users(
@@ -180,8 +183,24 @@ def _uncalled(project: Project, predictor: Predictor, surveys: list[Survey]) -> 
     return [each for each in found if each.called_as not in called]
 
 
+def _standing(project: Project, surveys: Mapping[str, Survey]) -> Iterator[Finding]:
+    """The tentative findings that no use rules out. A library's tests are not all of its users."""
+
+    def is_showcase(path: str) -> bool:
+        return any(each.search(path, len(project.root)) for each in (_TEST_FILE, _EXAMPLE_FILE))
+
+    def is_shipped(path: str) -> bool:
+        package = os.path.join(os.path.dirname(path), "__init__.py")
+        return bool(path) and not is_showcase(path) and os.path.isfile(package)
+
+    uses = {use for each in surveys.values() for use in each.uses}
+    real = {use for path, each in surveys.items() if not is_showcase(path) for use in each.uses}
+    for each in (t for survey in surveys.values() for t in survey.tentative):
+        if each.use not in (real if is_shipped(each.registered_in) else uses):
+            yield each.finding
+
+
 def _merge(surveys: list[Survey]) -> Survey:
-    uses = {use for each in surveys for use in each.uses}
     called = {ANY_RUN}.union(*(each.called for each in surveys))
     sites = _distinct_sites((site for each in surveys for site in each.sites), called)
     is_custom = any(each.runs_backend for each in surveys) or any(
@@ -189,7 +208,6 @@ def _merge(surveys: list[Survey]) -> Survey:
     )
     keeps_weights = any(each.keeps_weights for each in surveys)
     findings = [finding for each in surveys for finding in each.findings]
-    findings += [t.finding for each in surveys for t in each.tentative if t.use not in uses]
     findings += filter(None, map(_not_checked, sites))
     relying = [site for site in sites if site.order_relied_on]
     best: dict[tuple[object, ...], Finding] = {}

@@ -14,6 +14,7 @@ class Tentative:
 
     use: str
     finding: Finding
+    registered_in: str = ""  # the backend's file, if it is run only for having been registered
 
 
 @dataclass(frozen=True)
