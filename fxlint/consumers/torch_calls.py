@@ -35,7 +35,7 @@ _WANT_TENSORS = frozenset(
     {"clone", "numel", "to_dlpack", "from_dlpack", "detach", "isnan", "from_tensor"}
     | {"is_floating_point", "_extract_tensor_metadata"}
 )
-# These want a list of tensors, or at least one without SymInts.
+# These want a list of tensors. An export takes an int too, but no SymInt.
 _TRACERS = frozenset({"torch.jit.trace", "torch.jit.trace_module"})
 PROGRAMS = frozenset({"torch.export.export", "torch.export.export_for_training"})
 _JOINERS = frozenset({"torch.cat", "torch.stack"})
@@ -136,7 +136,7 @@ def _on_graph(ev: Machine, name: str, graph: Value, call: Call) -> Value:
     examples = ev.narrow(call.get(1, "example_inputs", call.keywords.get("args")))
     is_traced = name == "torch.onnx.export" and "dynamo" not in call.keywords
     if is_traced or name in _TRACERS | PROGRAMS:
-        _needs_tensors(ev, [examples], call.node, "used")
+        _needs_tensors(ev, [examples], call.node, "used", takes_ints=name in PROGRAMS)
     if (name in _TRACERS or last in _EXPORTERS) and examples is not NONE:
         single = isinstance(examples, Input) or getattr(examples, "tensor", False)
         exact = examples.exactly(ev) if isinstance(examples, Seq) else None
@@ -154,9 +154,11 @@ def _on_graph(ev: Machine, name: str, graph: Value, call: Call) -> Value:
     return graph if name.startswith("torch.fx.") and last.islower() else result
 
 
-def _needs_tensors(ev: Machine, values: list[Value], node: tree.Node, how: str) -> None:
+def _needs_tensors(
+    ev: Machine, values: list[Value], node: tree.Node, how: str, takes_ints: bool = False
+) -> None:
     for where, each in present_inputs(ev, values):
-        if each.is_size and not each.pick:
+        if each.is_size and not each.pick and not (takes_ints and each.role == "runtime"):
 
             def fail(size: Input = each) -> Value:
                 sizes.fails(

@@ -34,6 +34,7 @@ class Job:
     validate: bool = True
     to_list: tuple[CompileSite, ...] = ()  # those in this file, wherever their functions are
     list_entry_points: bool = False
+    counts_unchecked: bool = True  # FXL902 is not ignored, though it may not be selected
 
     @property
     def is_exposed(self) -> bool:
@@ -91,7 +92,7 @@ def _check(
             findings.append(unreadable_file.finding(span.path, error, name))
 
     selected = any(code.startswith("FXL0") for code in job.codes)
-    selected |= any(site.is_fullgraph for site in job.sites)  # the summary counts their FXL902
+    selected |= job.counts_unchecked and any(site.is_fullgraph for site in job.sites)
     if selected and (options.min_risk == "low" or job.sites or job.entry_points):
         from fxlint.rules.functions import check_functions
 
@@ -117,7 +118,7 @@ def _check(
 def _unchecked(job: Job, source: Source, left_out: set[Finding]) -> int:
     """How many FXL902 notes were not asked for. The summary counts them all the same."""
     hidden = {f for f in left_out if f.code == not_fully_checked.CODE}
-    if not hidden:
+    if not (hidden and job.counts_unchecked):
         return 0
     kept, _ = suppress(hidden, find_ignores(source))
     return len(subtract(kept, job.baseline, lambda span: source)[0])

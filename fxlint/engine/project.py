@@ -148,6 +148,7 @@ class Project:
                 tuple(found[p]),
                 p in read,
                 to_list=tuple(held[p]),
+                counts_unchecked="FXL902" not in self.settings.ignored(p),
             )
             for p in paths
         ]

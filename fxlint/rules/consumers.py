@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fxlint.consumers.data import is_weighted_layer
-from fxlint.consumers.outside import constant
+from fxlint.consumers.outside import constant, is_open
 from fxlint.consumers.usage import UNPARSED, Usage
 from fxlint.evaluator.values import NONE, Value
 from fxlint.findings import Finding, Related, Subject
@@ -224,9 +224,11 @@ class _Judge:
         self.findings += onnx_names_misplaced.check(host, export, self.releases)
         self.findings += exported_graph_miscalled.check(host, export, self.predictor)
         use = str(export.given.node.span)  # a helper's callers may show its model
-        if note := onnx_names_misplaced.not_checked(host, export):
+        note = onnx_names_misplaced.not_checked(host, export) if export.is_onnx else None
+        if note and is_open(export.model.original or NONE):
             self.tentative.append(Tentative(use, note))
-        elif not export.model.is_lost:
+        else:
+            self.findings += filter(None, [note])
             self.uses.add(use)
         return NONE
 
@@ -255,7 +257,8 @@ class _Judge:
             ]
             lost = [*site.unfollowed, *lost]
             kept = lost if host.setup.in_detail else _first_in_each_file(lost)
-            hides = compiled.is_lost and bool(constant(host.ev, compiled.settings.get("fullgraph")))
+            is_whole = bool(constant(host.ev, compiled.settings.get("fullgraph")))
+            hides = is_whole and compiled.is_lost(host.ev)
             listed = replace(site, unfollowed=tuple(kept), hides_breaks=hides)
             self.sites.append(replace(listed, awaits=_awaits(host, compiled)))
         self.findings += _not_checked(host, compiled, site)

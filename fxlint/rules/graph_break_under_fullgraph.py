@@ -96,7 +96,7 @@ def check(context: Context, compiled: Compiled) -> Iterator[Finding]:
     declared = next(iter(predictions.values())).declared
     findings = [_finding(context, compiled, declared, each) for each in places.values()]
     yield from sorted(findings, key=lambda finding: finding.risk != "high")[:_MAX_FINDINGS]
-    if not findings:
+    if all(each.risk == "low" for each in findings):
         yield from _not_checked(compiled, predictions.values())
 
 

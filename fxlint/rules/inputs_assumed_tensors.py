@@ -12,7 +12,8 @@ that is around one input, counts as a test. A catch-all around the whole backend
 hides that the backend is no longer used.
 
 `torch.jit.trace` wants tensors too. So does a graph of AOTAutograd's after `torch.jit.script`,
-unless the backend sets the `type` of its placeholders.
+unless the backend sets the `type` of its placeholders. `torch.export.export` takes an `int`, but no
+`SymInt`.
 
 ## Wrong
 

@@ -15,7 +15,7 @@ _SAME = frozenset(
 # These say only what part a value plays in an export.
 _FILLERS = frozenset(
     {"in", "input", "inputs", "out", "output", "outputs", "dummy", "test", "example", "fake"}
-    | {"new", "next", "tensor"}
+    | {"tensor"}
 )
 
 
@@ -41,21 +41,32 @@ def stem(name: str) -> frozenset[str]:
     return frozenset([word for word in words if word not in _FILLERS] or words[-1:])
 
 
+def is_renumbered(name: str, own: str, names: Sequence[str]) -> bool:
+    """Whether `x1` may name `x0` only because the names count from another start."""
+    return name[-1:].isdigit() and own[-1:].isdigit() and own not in names
+
+
 def crossed(names: Sequence[str], labels: Sequence[str]) -> list[tuple[int, int]]:
-    """The position of each name that fits one value and is given to another, with the former's."""
-    given, own = [*map(stem, names)], [*map(stem, labels)]
+    """For each name that is given to one value and fits another, the positions of the two."""
     found = []
-    for at, (name, here) in enumerate(zip(given, own, strict=False)):
-        fitting = [place for place, each in enumerate(labels) if each == names[at]]
-        if not fitting and given.count(name) == 1:
-            fitting = [place for place, each in enumerate(own) if each == name]
-        if not name or len(fitting) != 1 or fitting == [at]:
+    for given_to, (name, own) in enumerate(zip(names, labels, strict=False)):
+        fits = _fitting(name, names, labels)
+        if fits is None or fits == given_to or not own or is_renumbered(name, own, names):
             continue
-        [place] = fitting
         # A value may be several tensors, which moves those after it to later names.
-        is_shifted = len(names) > len(labels) and place < at
+        is_shifted = len(names) > len(labels) and fits < given_to
         # As where `(upscaled_masks, masks)` are named `masks` and `low_res_masks`.
-        is_reworded = name <= here and place < len(given) and own[place] <= given[place]
-        if (here or len(names) == len(labels)) and not is_shifted and not is_reworded:
-            found.append((at, place))
+        is_reworded = fits < len(names) and stem(name) <= stem(names[fits])
+        if not (is_shifted or is_reworded):
+            found.append((given_to, fits))
     return found
+
+
+def _fitting(name: str, names: Sequence[str], labels: Sequence[str]) -> int | None:
+    """The position of the one value that has this name, or else a telling one that is alike."""
+    places = [at for at, each in enumerate(labels) if name and each == name]
+    words = stem(name)
+    is_telling = any(len(word) > 2 and not word[-1].isdigit() for word in words)
+    if not places and is_telling and [*map(stem, names)].count(words) == 1:
+        places = [at for at, each in enumerate(labels) if stem(each) == words]
+    return places[0] if len(places) == 1 else None

@@ -14,7 +14,7 @@ the model or the order of its results is not known, there is an FXL902 note.
 Keyword arguments, in `kwargs` or in a dict at the end of `args`, become inputs in the order that
 `forward` declares under `dynamo=False`, and in the dict's own order under `dynamo=True`, which is
 the default from torch 2.9. An argument that is `None` takes no name. Lightning's `to_onnx` is
-checked too.
+checked too, also after `load_from_checkpoint`.
 
 ## Wrong
 
@@ -81,8 +81,8 @@ from fxlint.evaluator.sequences import Seq
 from fxlint.evaluator.values import NONE, Const, Value
 from fxlint.findings import Edit, Finding, Fix, Related, Risk
 from fxlint.rules import not_fully_checked
-from fxlint.rules.labels import crossed, label, stem
-from fxlint.rules.returned import returned
+from fxlint.rules.labels import crossed, is_renumbered, label, stem
+from fxlint.rules.returned import Returned, returned
 from fxlint.rules.verdict import listed, report
 from fxlint.sites.dynamo import written_argument
 from fxlint.sites.exports import Export
@@ -121,10 +121,10 @@ def not_checked(host: SiteFinder, export: Export) -> Finding | None:
     """A note if there are names that could be mixed up, and nothing to hold them against."""
     model, at = export.model, export.given.node.span
     inputs, outputs = (len(_names(host.ev, export, f"{e}_names")) for e in ("input", "output"))
-    if model.is_lost and max(inputs, outputs) > 1:
+    if model.is_lost(host.ev) and max(inputs, outputs) > 1:
         message = f"the names of this export were not checked against the model: {model.reason}"
-    elif model.function and outputs > 1 and not any(e.labels for e in returned(host, model)):
-        message = "the output names were not checked: what the model returns is not known"
+    elif model.function and outputs > 1 and not any(any(e.labels) for e in returned(host, model)):
+        message = "the output names were not checked: the model's results cannot be told apart"
     else:
         return None
     return not_fully_checked.finding(at, message)
@@ -161,7 +161,7 @@ def _inputs(host: SiteFinder, export: Export, is_dynamo: bool) -> Iterator[Findi
     ]
     risks: list[tuple[list[str], _Pairs, Risk]] = [
         (by_parameter, _misplaced(names, by_parameter, declared), "high"),
-        (by_variable, _misplaced(names, by_variable, by_variable) * is_keyed, "high"),
+        (by_variable, _misplaced(names, by_variable, by_variable) if is_keyed else [], "high"),
         (by_variable, [(names[at], by_variable[at]) for at, _ in by_guess], "medium"),
         (by_parameter, _crossed(names, by_parameter), "medium"),
     ]
@@ -234,15 +234,23 @@ def _outputs(host: SiteFinder, export: Export) -> Iterator[Finding]:
     """Of several `return`s, the export takes one that has as many results as there are names."""
     names = _names(host.ev, export, "output_names")
     found = list(dict.fromkeys(returned(host, export.model))) if names else []
-    meant = found if len(found) == 1 else [e for e in found if len(e.labels) == len(names)]
-    if not meant or not all(crossed(names, each.labels) for each in meant[1:]):
-        return
-    actual, is_keyed = list(meant[0].labels), meant[0].is_keyed
-    if is_keyed and len(found) == 1 and (wrong := _misplaced(names, actual, actual)):
-        yield from _renamed(export, "output_names", names, actual, wrong, "high", True)
-    elif len(found) == 1 or len(set(map(stem, names)) & set(map(stem, actual))) > 1:
-        wrong = _crossed(names, actual)
-        yield from _renamed(export, "output_names", names, actual, wrong, "medium", len(meant) == 1)
+    orders = [_present(each, names) for each in found]
+    if len(found) == 1:
+        is_plain = found[0].is_keyed and found[0].is_own
+        wrong = _misplaced(names, orders[0], orders[0]) if is_plain else _crossed(names, orders[0])
+        risk: Risk = "high" if is_plain else "medium"
+        yield from _renamed(export, "output_names", names, orders[0], wrong, risk, found[0].is_own)
+    elif all(map(any, orders)):  # one that cannot be read may be the one that is taken
+        meant = [each for each in orders if len(each) == len(names)]
+        if meant and all(len(crossed(names, each)) > 1 for each in meant):
+            wrong = _crossed(names, meant[0])
+            yield from _renamed(export, "output_names", names, meant[0], wrong, "medium", False)
+
+
+def _present(results: Returned, names: list[str]) -> list[str]:
+    """Where names are too few, the results that may be None and have no name are taken to be so."""
+    absent = results.optional.difference(names) if len(names) < len(results.labels) else ()
+    return [each for each in results.labels if each not in absent]
 
 
 def _names(ev: Machine, export: Export, keyword: str) -> list[str]:
@@ -265,7 +273,8 @@ def _first_names(written: tree.Node | None) -> list[str]:
 def _misplaced(names: list[str], actual: list[str], known: list[str]) -> _Pairs:
     """Each name that belongs to another position, with what it is given to."""
     pairs = zip(names, actual, strict=False)
-    return [(name, own) for name, own in pairs if name and own and name != own and name in known]
+    found = [(name, own) for name, own in pairs if name and own and name != own and name in known]
+    return [(name, own) for name, own in found if not is_renumbered(name, own, names)]
 
 
 def _crossed(names: list[str], actual: list[str]) -> _Pairs:
@@ -285,9 +294,7 @@ def _renamed(
         return
     at = written_argument(export.given.node, None, keyword) or export.given.node
     what = keyword.partition("_")[0]
-    name, own = max(wrong, key=lambda pair: bool(pair[1]))
-    whose = f"the {what} `{own}`" if own else f"another {what}"
-    message = f"{whose} is exported under the name `{name}`"
+    message = f"the {what} `{wrong[0][1]}` is exported under the name `{wrong[0][0]}`"
     note = (
         f"names are given out by position, and the {what}s are {listed(e or '...' for e in actual)}"
     )

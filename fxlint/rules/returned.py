@@ -7,10 +7,12 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
+from fxlint.consumers.graphs import SAME_MODULE
 from fxlint.evaluator.scopes import target_names
 from fxlint.evaluator.values import Value
 from fxlint.names.resolve import Defined, Resolver
 from fxlint.rules.labels import label
+from fxlint.sites import stores
 from fxlint.sites.compiled import Compiled
 from fxlint.sites.compiling import find_function
 from fxlint.sites.host import SiteFinder
@@ -20,20 +22,29 @@ _DEPTH = 3  # how many functions may hand on another's results
 
 
 class Returned(NamedTuple):
-    labels: tuple[str, ...]  # empty if the results cannot be told apart
+    labels: tuple[str, ...]  # empty for a result that cannot be told from the others
     is_keyed: bool = False  # they are a dict's keys or a class's fields, not names of variables
+    is_own: bool = True  # the exported function spells them out itself
+    optional: frozenset[str] = frozenset()  # those that may be None, and then take no name
 
 
 def returned(host: SiteFinder, model: Compiled, depth: int = _DEPTH) -> Iterator[Returned]:
     """One for each `return`. Where that hands on the results of a call, those of the callee."""
-    body = list(tree.walk(*model.function.node.body, scopes=False)) if model.function else []
+    if model.function is None:
+        return
+    function = model.function.node
+    body = list(tree.walk(*function.body, scopes=False))
     for node in (each.value for each in body if isinstance(each, tree.Return)):
         made = _assigned(node, body) if isinstance(node, tree.Name) else node
-        if keys := _keys(host.ev.resolver, node, made, body):
-            yield Returned(tuple(keys), is_keyed=True)
-        elif isinstance(made, tree.Display) and (made is node or made.kind == "tuple"):
+        keys = _keys(host.ev.resolver, node, made, body)
+        if not keys and made is not node and not _is_only_returned(node, body):
+            made = None
+        if keys:
+            yield Returned(tuple(keys), True, depth == _DEPTH, _optional(function, made, body))
+        elif isinstance(made, tree.Display):
             placed = takewhile(lambda each: not isinstance(each, tree.Starred), made.items)
-            yield Returned(tuple(map(label, placed)))
+            labels = tuple(map(label, placed))
+            yield Returned(labels, False, depth == _DEPTH, _optional(function, made, body))
         elif depth and isinstance(made, tree.Call) and (inner := _callee(host, model, made)):
             yield from returned(host, inner, depth - 1)
         else:
@@ -48,6 +59,32 @@ def _assigned(name: tree.Name, body: list[tree.Node]) -> tree.Expr | None:
     if len(found) != 1 or any(name.id in target_names(each) for each in others):
         return None
     return found[0].value if isinstance(found[0].targets[0], tree.Name) else None
+
+
+def _is_only_returned(variable: tree.Expr | None, body: list[tree.Node]) -> bool:
+    """Any further mention of it may change what it holds."""
+    names = [each.id for each in body if isinstance(each, tree.Name)]
+    return isinstance(variable, tree.Name) and names.count(variable.id) <= 2
+
+
+def _optional(
+    function: tree.Function, made: tree.Expr | None, body: list[tree.Node]
+) -> frozenset[str]:
+    """The labels of the results whose variables are None on some path, as a loss often is."""
+    unset = {each.name for each in function.params if _may_be_none(each.default)}
+    for each in body:
+        if isinstance(each, tree.Assign) and _may_be_none(each.value):
+            unset.update(name for target in each.targets for name in target_names(target))
+    parts = [(label(each), each) for each in getattr(made, "items", ())]
+    parts += [(each.name, each.value) for each in getattr(made, "keywords", ())]
+    parts += [(getattr(each.key, "value", ""), each.value) for each in getattr(made, "entries", ())]
+    return frozenset(key for key, value in parts if _may_be_none(value) or label(value) in unset)
+
+
+def _may_be_none(node: tree.Expr | None) -> bool:
+    if isinstance(node, tree.IfExp):
+        return _may_be_none(node.body) or _may_be_none(node.orelse)
+    return isinstance(node, tree.Constant) and node.value is None
 
 
 def _keys(
@@ -90,6 +127,10 @@ def _callee(host: SiteFinder, model: Compiled, call: tree.Call) -> Compiled | No
     first, *rest = tree.dotted(call.func) or [""]
     if not (model.instance and function and [first] == [p.name for p in function.node.params[:1]]):
         return None
+    if any(
+        path[:-2] not in SAME_MODULE for path in stores.of(ev, model.instance) if path[-1] == ")"
+    ):
+        return None  # a method that is not followed may have replaced its layers
     value: Value = model.instance
     for name in rest:
         before = ev.pc

@@ -17,6 +17,7 @@ from fxlint.evaluator.classes import Class
 from fxlint.evaluator.conditions import Condition
 from fxlint.evaluator.functions import Func
 from fxlint.evaluator.instances import Instance
+from fxlint.evaluator.stand_ins import is_stand_in
 from fxlint.evaluator.values import Ext, Value
 from fxlint.findings import Exposure, Related, Span, Subject
 from fxlint.sites.site import CompileSite
@@ -129,11 +130,9 @@ class Compiled(Value):
         leaks = any(each.kept or each.escapes or each.unfollowed for each in usages)
         return "exposed" if leaks or not usages else "contained"
 
-    @property
-    def is_lost(self) -> bool:
+    def is_lost(self, ev: Machine) -> bool:
         """Whether its function was not found, and is not one of torch's own."""
-        value = None if self.function else self.original
-        return value is not None and not _source(value)[0].startswith("torch.")
+        return not (self.function or self.original is None or _is_torchs(ev, self.original))
 
     @property
     def reason(self) -> str | None:
@@ -201,13 +200,22 @@ def _source(value: Value) -> tuple[str, tree.Parameter | None]:
     return (part.name if isinstance(part, Ext) else ""), None
 
 
+def _is_torchs(ev: Machine, value: Value) -> bool:
+    """A function or a layer of torch's, or one of its containers with nothing else in it."""
+    if isinstance(value, Instance) and is_stand_in(value.cls.node) and value.made:
+        return all(_is_torchs(ev, each.forced(ev)) for each in value.made.values)
+    dotted = _source(value)[0]
+    return dotted.startswith("torch.") and not dotted.endswith(".load")
+
+
 def _origin(value: Value) -> str:
     """Where something that is no function of the project's comes from."""
     name, (dotted, parameter) = getattr(value, "name", ""), _source(value)
-    if dotted.startswith("torch."):
-        return f"`{dotted}` is torch's own"
-    if dotted.partition(".")[0] in sys.stdlib_module_names:
+    package = dotted.partition(".")[0]
+    if package in sys.stdlib_module_names or (package == "torch" and dotted.endswith(".load")):
         return f"it comes from `{dotted}`, at run time"
+    if package == "torch":
+        return f"`{dotted}` is torch's own"
     if "." in dotted:
         return f"the source of `{dotted}` is not found"
     if dotted:

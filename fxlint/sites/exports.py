@@ -59,8 +59,9 @@ class ExportedGraph(Value):
 
 def enter(host: SiteFinder, call: Call, is_onnx: bool) -> Value:
     def export(model: Value) -> Value:
-        if isinstance(model, Outside) and model.maker in _SCRIPTERS and model.made and is_onnx:
-            return ev.each(ev.narrow(model.made.get(0, "func", Outside()).forced(ev)), export)
+        made = model.made if isinstance(model, Outside) and model.maker in _SCRIPTERS else None
+        if made and is_onnx and "example_kwarg_inputs" not in made.keywords:
+            return ev.each(ev.narrow(made.get(0, "func", Outside()).forced(ev)), export)
         subject = Compiled(call.node, model, Backend("export", "builtin"))
         find_function(host, subject, model)
         host.exports.append(Export(call, is_onnx, subject, ev.pc))

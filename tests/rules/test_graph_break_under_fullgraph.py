@@ -223,3 +223,14 @@ def test_a_helper_that_is_not_followed_is_named_once(check):
     assert check(source, select=["FXL902"]) == (note,)
     assert (note.code, note.line) == ("FXL902", 4)
     assert "`far.away` cannot be followed" in note.message
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [({"min_risk": "medium"}, 1), ({"select": ["FXL1"]}, 1), ({"ignore": ["FXL902"]}, 0)],
+)
+def test_the_summary_counts_what_is_not_followed_unless_that_is_ignored(tmp_path, settings, count):
+    source = f"import far, torch\n{WHOLE}def f(x: torch.Tensor):\n    return far.away(x)\n"
+    (tmp_path / "model.py").write_text(source)
+    report = fxlint.check([tmp_path], **settings)
+    assert (report.findings, report.not_fully_checked) == ((), count)
