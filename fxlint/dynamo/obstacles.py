@@ -22,6 +22,7 @@ def obstacles(
     found: list[tuple[Break, Condition, tuple[str, ...], Note | None]] = []
     doubts: list[Event] = []
     unbroken = avoidable = valid
+    suspected = NEVER
     conditions.extend_budget()
     with suppress(OverBudget):
         for event in events:
@@ -33,6 +34,9 @@ def obstacles(
             if where == NEVER or len(found) == _MOST:
                 continue
             doubt = _doubt(event, [each for each in doubts if conditions.meet(each.when, where)])
+            if doubt and conditions.implies(where, suspected):
+                continue  # it is neither certain nor the first
+            suspected = conditions.either(suspected, where)
             found.append((event.cut, where, conditions.describe(event.when, valid), doubt))
             if doubt is None:
                 avoidable = unbroken = conditions.without(unbroken, where)

@@ -195,7 +195,7 @@ class Recorder(ABC):
         """Dynamo ends the graph before the entry function's own call, or gives up on its frame."""
         if self.entry_frame is None and not self.settings.get("fullgraph"):
             return  # in a decorator: Dynamo goes on to the function itself
-        if not self.valid_on & ~event.releases:
+        if not self.valid_on & ~event.releases and self._is_last(event):
             self.broken = self.ev.conditions.either(self.broken, event.when)
         at = len(self.events) if self.anchor is None else self.anchor
         outputs = [
@@ -216,6 +216,13 @@ class Recorder(ABC):
         if self.watch and outputs:  # they go in among the events that it has seen
             self.watch.overtaken = True
         self._notice(event)
+
+    def _is_last(self, event: Event) -> bool:
+        """Under `fullgraph=True`, a doubtful break must not hide a certain one after it."""
+        if not self.settings.get("fullgraph"):
+            return True
+        is_doubted = any(each.kind in (Kind.DOUBT, Kind.MAY_BREAK) for each in self.events)
+        return bool(event.cut and event.cut.sure) and not is_doubted
 
     def _notice(self, event: Event) -> None:
         if self.watch and not self.buffering and self.watch.notice(event):

@@ -40,11 +40,12 @@ def rescale(x: torch.Tensor):
 rescale(torch.randn(3))
 ```
 
-Only the first break on each path is reported, as torch does. Shapes and values are not modelled, so
-no finding does not prove that there is no break. Where a tensor goes to code that cannot be
-followed, there is an FXL902 note, and `--show-sites` says what else had to be guessed.
-It also shows the first break where this rule is silent: where `fullgraph` is chosen at run time, or
-a test compiles the function and expects torch's error.
+Only the first break on each path is reported, as torch does; if that one is in doubt, the first
+certain one is reported too. Shapes and values are not modelled, so no finding does not prove that
+there is no break. Where a tensor goes to code that cannot be followed, there is an FXL902 note, and
+`--show-sites` says what else had to be guessed. It also shows the first break where this rule is
+silent: where `fullgraph` is chosen at run time, or a test compiles the function and expects torch's
+error.
 """
 
 from __future__ import annotations

@@ -234,3 +234,10 @@ def test_the_summary_counts_what_is_not_followed_unless_that_is_ignored(tmp_path
     (tmp_path / "model.py").write_text(source)
     report = fxlint.check([tmp_path], **settings)
     assert (report.findings, report.not_fully_checked) == ((), count)
+
+
+@pytest.mark.parametrize("count", [1, 12])
+def test_doubtful_breaks_do_not_hide_a_certain_one(check, count):
+    doubtful = "    x = x.view(x.long().sum())\n" * count
+    findings = check(f"{WHOLE}def f(x: torch.Tensor):\n{doubtful}    print(x)\n", torch="2.13")
+    assert [each.message[:9] for each in findings if each.risk == "high"] == ["`print()`"]
