@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from string import digits
 
 from fxlint.syntax import tree
 
@@ -43,7 +44,7 @@ def stem(name: str) -> frozenset[str]:
 
 def is_renumbered(name: str, own: str, names: Sequence[str]) -> bool:
     """Whether `x1` may name `x0` only because the names count from another start."""
-    return name[-1:].isdigit() and own[-1:].isdigit() and own not in names
+    return name.rstrip(digits) == own.rstrip(digits) and own[-1:].isdigit() and own not in names
 
 
 def crossed(names: Sequence[str], labels: Sequence[str]) -> list[tuple[int, int]]:

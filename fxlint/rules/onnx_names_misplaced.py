@@ -13,8 +13,9 @@ the model or the order of its results is not known, there is an FXL902 note.
 
 Keyword arguments, in `kwargs` or in a dict at the end of `args`, become inputs in the order that
 `forward` declares under `dynamo=False`, and in the dict's own order under `dynamo=True`, which is
-the default from torch 2.9. An argument that is `None` takes no name. Lightning's `to_onnx` is
-checked too, also after `load_from_checkpoint`.
+the default from torch 2.9. An argument or a result that is `None` takes no name, so where names are
+too few, a result that may be `None` is taken to be so. Lightning's `to_onnx` is checked too, also
+after `load_from_checkpoint`.
 
 ## Wrong
 
@@ -69,7 +70,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from fxlint.consumers.outside import Outside, constant
@@ -90,6 +91,7 @@ from fxlint.sites.host import SiteFinder
 from fxlint.syntax import tree
 
 _Pairs = list[tuple[str, str]]  # each name, with what it is given to
+_MOST_OPTIONAL = 8  # each doubles the orders
 _TOKENIZER = re.compile(r"(?i)tokeni[sz]er|processor")
 
 
@@ -234,23 +236,26 @@ def _outputs(host: SiteFinder, export: Export) -> Iterator[Finding]:
     """Of several `return`s, the export takes one that has as many results as there are names."""
     names = _names(host.ev, export, "output_names")
     found = list(dict.fromkeys(returned(host, export.model))) if names else []
-    orders = [_present(each, names) for each in found]
+    orders = [order for each in found for order in _orders(each, names)]
     if len(found) == 1:
         is_plain = found[0].is_keyed and found[0].is_own
-        wrong = _misplaced(names, orders[0], orders[0]) if is_plain else _crossed(names, orders[0])
+        faults = [_misplaced(names, e, e) if is_plain else _crossed(names, e) for e in orders]
+        wrong, is_fixable = faults[-1] if all(faults) else [], found[0].is_own
         risk: Risk = "high" if is_plain else "medium"
-        yield from _renamed(export, "output_names", names, orders[0], wrong, risk, found[0].is_own)
-    elif all(map(any, orders)):  # one that cannot be read may be the one that is taken
+        yield from _renamed(export, "output_names", names, orders[-1], wrong, risk, is_fixable)
+    elif all(any(each.labels) for each in found):  # one that cannot be read may be the one
         meant = [each for each in orders if len(each) == len(names)]
         if meant and all(len(crossed(names, each)) > 1 for each in meant):
             wrong = _crossed(names, meant[0])
             yield from _renamed(export, "output_names", names, meant[0], wrong, "medium", False)
 
 
-def _present(results: Returned, names: list[str]) -> list[str]:
-    """Where names are too few, the results that may be None and have no name are taken to be so."""
-    absent = results.optional.difference(names) if len(names) < len(results.labels) else ()
-    return [each for each in results.labels if each not in absent]
+def _orders(results: Returned, names: list[str]) -> Iterator[list[str]]:
+    """Where names are too few, any of the results that may be None and have no name may be so."""
+    unnamed = sorted(results.optional.difference(names))[:_MOST_OPTIONAL]
+    for count in range(max(0, len(results.labels) - len(names)) + 1):
+        for absent in combinations(unnamed, count):
+            yield [each for each in results.labels if each not in absent]
 
 
 def _names(ev: Machine, export: Export, keyword: str) -> list[str]:

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 
 _RELIED_ON = "other code relies on the present order; bind the inputs with `describe_inputs`"
 _TEST_FILE = re.compile(r"[\\/](?:tests?[\\/]|test_[^\\/]*$|[^\\/]*_test\.py$)")
-_EXAMPLE_FILE = re.compile(r"[\\/](?:example|sample|demo|tutorial|benchmark|doc)s?[\\/]")
+_EXAMPLE_FILE = re.compile(
+    r"[\\/](?:(?:example|sample|demo|tutorial|benchmark|doc)s?|conftest|testing)(?:[\\/]|\.py$)"
+)
 _Pending = Mapping[str, frozenset[str]]  # files to survey, each with the leads that are new to it
 
 
@@ -194,7 +196,13 @@ def _standing(project: Project, surveys: Mapping[str, Survey]) -> Iterator[Findi
         return bool(path) and not is_showcase(path) and os.path.isfile(package)
 
     uses = {use for each in surveys.values() for use in each.uses}
-    real = {use for path, each in surveys.items() if not is_showcase(path) for use in each.uses}
+    real = {
+        use
+        for path, each in surveys.items()
+        # A test may compile through the library's own function, which chooses the options.
+        if not all(map(is_showcase, [path, *(site.span.path for site in each.sites)]))
+        for use in each.uses
+    }
     for each in (t for survey in surveys.values() for t in survey.tentative):
         if each.use not in (real if is_shipped(each.registered_in) else uses):
             yield each.finding

@@ -40,11 +40,11 @@ def returned(host: SiteFinder, model: Compiled, depth: int = _DEPTH) -> Iterator
         if not keys and made is not node and not _is_only_returned(node, body):
             made = None
         if keys:
-            yield Returned(tuple(keys), True, depth == _DEPTH, _optional(function, made, body))
+            yield Returned(tuple(keys), True, depth == _DEPTH, _optional(function, made))
         elif isinstance(made, tree.Display):
             placed = takewhile(lambda each: not isinstance(each, tree.Starred), made.items)
             labels = tuple(map(label, placed))
-            yield Returned(labels, False, depth == _DEPTH, _optional(function, made, body))
+            yield Returned(labels, False, depth == _DEPTH, _optional(function, made))
         elif depth and isinstance(made, tree.Call) and (inner := _callee(host, model, made)):
             yield from returned(host, inner, depth - 1)
         else:
@@ -67,21 +67,39 @@ def _is_only_returned(variable: tree.Expr | None, body: list[tree.Node]) -> bool
     return isinstance(variable, tree.Name) and names.count(variable.id) <= 2
 
 
-def _optional(
-    function: tree.Function, made: tree.Expr | None, body: list[tree.Node]
-) -> frozenset[str]:
+def _optional(function: tree.Function, made: tree.Expr | None) -> frozenset[str]:
     """The labels of the results whose variables are None on some path, as a loss often is."""
     unset = {each.name for each in function.params if _may_be_none(each.default)}
-    for each in body:
-        if isinstance(each, tree.Assign) and _may_be_none(each.value):
-            unset.update(name for target in each.targets for name in target_names(target))
+    for statement in function.body:
+        test = statement.test if isinstance(statement, tree.If) else None
+        default = _tested_for_none(test) & _assigned_names(getattr(statement, "body", []))
+        unset -= _assigned_names([statement]) | default
+        for each in tree.walk(statement, scopes=False):
+            if isinstance(each, tree.Assign) and _may_be_none(each.value):
+                unset |= _assigned_names([each])
     parts = [(label(each), each) for each in getattr(made, "items", ())]
     parts += [(each.name, each.value) for each in getattr(made, "keywords", ())]
     parts += [(getattr(each.key, "value", ""), each.value) for each in getattr(made, "entries", ())]
     return frozenset(key for key, value in parts if _may_be_none(value) or label(value) in unset)
 
 
+def _assigned_names(statements: list[tree.Stmt]) -> set[str]:
+    targets = (t for each in statements if isinstance(each, tree.Assign) for t in each.targets)
+    return {name for each in targets for name in target_names(each)}
+
+
+def _tested_for_none(test: tree.Expr | None) -> set[str]:
+    """The `state` of `state is None`."""
+    match test:
+        case tree.Compare(left=tree.Name(id=name), ops=["is"], comparators=[other]):
+            return {name} if _may_be_none(other) else set()
+    return set()
+
+
 def _may_be_none(node: tree.Expr | None) -> bool:
+    """Of a tuple, whether one of its items may be."""
+    if isinstance(node, tree.Display):
+        return any(map(_may_be_none, node.items))
     if isinstance(node, tree.IfExp):
         return _may_be_none(node.body) or _may_be_none(node.orelse)
     return isinstance(node, tree.Constant) and node.value is None

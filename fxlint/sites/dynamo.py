@@ -58,6 +58,9 @@ class Dynamo:
         holder, _, last = name.rpartition(".")
         if holder in _CONFIGS and last == "patch":
             return self._patch(call)
+        if holder.rpartition(".")[0] in _CONFIGS and last in ("add", "update", "append", "extend"):
+            self.assign(holder, Outside(), node)  # a setting that is a collection
+            return NONE
         if last in ("object", "patch", "setattr") and name.startswith(("unittest", "mock", "<")):
             return self._mock(call)
         if not name.startswith(("torch._dynamo", "torch.compiler")):
