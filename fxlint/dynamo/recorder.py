@@ -221,8 +221,8 @@ class Recorder(ABC):
         """Under `fullgraph=True`, a doubtful break must not hide a certain one after it."""
         if not self.settings.get("fullgraph"):
             return True
-        is_doubted = any(each.kind in (Kind.DOUBT, Kind.MAY_BREAK) for each in self.events)
-        return bool(event.cut and event.cut.sure) and not is_doubted
+        doubts = (each for each in self.events if each.kind in (Kind.DOUBT, Kind.MAY_BREAK))
+        return bool(event.cut and event.cut.sure) and not any(doubts)
 
     def _notice(self, event: Event) -> None:
         if self.watch and not self.buffering and self.watch.notice(event):

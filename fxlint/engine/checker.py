@@ -106,7 +106,7 @@ def _check(
     if options.min_risk == "low" and unused_ignore.CODE in job.codes and not errors:
         kept += unused_ignore.check(used, job.codes, tuple(kept))
     new, known = subtract(list(dict.fromkeys(kept)), job.baseline, lambda span: module.source)
-    unchecked = _unchecked(job, module.source, set(findings).difference(wanted))
+    unchecked = _unchecked(job, module.source, findings, wanted)
     sites = [describe_site(site, analysis, options, errors) for site in job.to_list]
     for name in job.entry_points if job.list_entry_points else ():
         entry = describe_site(entry_point_site(module, name), analysis, options, errors)
@@ -115,9 +115,9 @@ def _check(
     return FileResult(tuple(new), tuple(errors), ignored, tuple(known), unchecked, listed)
 
 
-def _unchecked(job: Job, source: Source, left_out: set[Finding]) -> int:
+def _unchecked(job: Job, source: Source, found: list[Finding], reported: list[Finding]) -> int:
     """How many FXL902 notes were not asked for. The summary counts them all the same."""
-    hidden = {f for f in left_out if f.code == not_fully_checked.CODE}
+    hidden = {f for f in found if f.code == not_fully_checked.CODE}.difference(reported)
     if not (hidden and job.counts_unchecked):
         return 0
     kept, _ = suppress(hidden, find_ignores(source))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fxlint.consumers.data import is_weighted_layer, shape_of
-from fxlint.consumers.outside import Outside, constant, is_open, marks
+from fxlint.consumers.outside import Outside, is_open, marks
 from fxlint.consumers.search import contents
 from fxlint.consumers.usage import Usage
 from fxlint.dynamo.prediction import TENSOR, UNKNOWN, Break, Input, Note, Outcome
@@ -144,7 +144,7 @@ class Case:
     @property
     def is_refused(self) -> bool:
         """Whether Dynamo raises at a break under `fullgraph=True`, so that no backend is called."""
-        if not constant(self.host.ev, self.compiled.settings.get("fullgraph")):
+        if not self.compiled.is_fullgraph(self.host.ev):
             return False
         breaks = [each.graph_break for layouts in self.layouts.values() for each in layouts]
         return bool(breaks) and all(isinstance(each, Break) and each.sure for each in breaks)

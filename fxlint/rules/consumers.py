@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fxlint.consumers.data import is_weighted_layer
-from fxlint.consumers.outside import constant, is_open
+from fxlint.consumers.outside import is_open
 from fxlint.consumers.usage import UNPARSED, Usage
 from fxlint.evaluator.values import NONE, Value
 from fxlint.findings import Finding, Related, Subject
@@ -257,8 +257,7 @@ class _Judge:
             ]
             lost = [*site.unfollowed, *lost]
             kept = lost if host.setup.in_detail else _first_in_each_file(lost)
-            is_whole = bool(constant(host.ev, compiled.settings.get("fullgraph")))
-            hides = is_whole and compiled.is_lost(host.ev)
+            hides = compiled.is_fullgraph(host.ev) and compiled.is_lost(host.ev)
             listed = replace(site, unfollowed=tuple(kept), hides_breaks=hides)
             self.sites.append(replace(listed, awaits=_awaits(host, compiled)))
         self.findings += _not_checked(host, compiled, site)

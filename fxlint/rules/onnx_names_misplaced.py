@@ -68,7 +68,7 @@ is unsafe, because code that runs the exported model may already make up for the
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import combinations, takewhile
 from typing import NamedTuple
@@ -155,16 +155,12 @@ def _inputs(host: SiteFinder, export: Export, is_dynamo: bool) -> Iterator[Findi
     by_variable = [each.key or each.variable for each in arguments]
     is_keyed = all(each.key for each in arguments) and set(names).isdisjoint(declared)
     # Where a parameter bears its name out, it does not matter what the argument is called.
-    borne = [stem(a) == stem(b) for a, b in zip(names, by_parameter, strict=False)]
-    by_guess = [
-        (at, to)
-        for at, to in crossed(names, by_variable)
-        if not any(borne[at : at + 1] + borne[to : to + 1])
-    ]
+    pairs = enumerate(zip(names, by_parameter, strict=False))
+    borne = {place for place, (name, parameter) in pairs if stem(name) == stem(parameter)}
     risks: list[tuple[list[str], _Pairs, Risk]] = [
         (by_parameter, _misplaced(names, by_parameter, declared), "high"),
         (by_variable, _misplaced(names, by_variable, by_variable) if is_keyed else [], "high"),
-        (by_variable, [(names[at], by_variable[at]) for at, _ in by_guess], "medium"),
+        (by_variable, _crossed(names, by_variable, borne), "medium"),
         (by_parameter, _crossed(names, by_parameter), "medium"),
     ]
     for actual, wrong, risk in risks:
@@ -282,8 +278,9 @@ def _misplaced(names: list[str], actual: list[str], known: list[str]) -> _Pairs:
     return [(name, own) for name, own in found if not is_renumbered(name, own, names)]
 
 
-def _crossed(names: list[str], actual: list[str]) -> _Pairs:
-    return [(names[at], actual[at]) for at, _ in crossed(names, actual)]
+def _crossed(names: list[str], actual: list[str], settled: Container[int] = ()) -> _Pairs:
+    found = crossed(names, actual)
+    return [(names[at], actual[at]) for at, to in found if at not in settled and to not in settled]
 
 
 def _renamed(

@@ -53,8 +53,7 @@ def returned(host: SiteFinder, model: Compiled, depth: int = _DEPTH) -> Iterator
 
 def _assigned(name: tree.Name, body: list[tree.Node]) -> tree.Expr | None:
     """What a variable holds, if it is set in only one place."""
-    assignments = [each for each in body if isinstance(each, tree.Assign)]
-    found = [e for e in assignments if any(name.id in target_names(t) for t in e.targets)]
+    found = [e for e in body if isinstance(e, tree.Assign) and name.id in _assigned_names([e])]
     others = (e.target for e in body if isinstance(e, (tree.AugAssign, tree.For)))
     if len(found) != 1 or any(name.id in target_names(each) for each in others):
         return None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from fxlint.consumers.data import is_module, module_method
 from fxlint.consumers.graphs import SAME_MODULE
-from fxlint.consumers.outside import Outside
+from fxlint.consumers.outside import Outside, constant
 from fxlint.consumers.usage import Usage
 from fxlint.dynamo.given import Circumstances
 from fxlint.dynamo.target import Target
@@ -130,6 +130,9 @@ class Compiled(Value):
         leaks = any(each.kept or each.escapes or each.unfollowed for each in usages)
         return "exposed" if leaks or not usages else "contained"
 
+    def is_fullgraph(self, ev: Machine) -> bool:
+        return bool(constant(ev, self.settings.get("fullgraph")))
+
     def is_lost(self, ev: Machine) -> bool:
         """Whether its function was not found, and is not one of torch's own."""
         return not (self.function or self.original is None or _is_torchs(ev, self.original))
@@ -205,14 +208,18 @@ def _is_torchs(ev: Machine, value: Value) -> bool:
     if isinstance(value, Instance) and is_stand_in(value.cls.node) and value.made:
         return all(_is_torchs(ev, each.forced(ev)) for each in value.made.values)
     dotted = _source(value)[0]
-    return dotted.startswith("torch.") and not dotted.endswith(".load")
+    return dotted.startswith("torch.") and not _loads_model(dotted)
+
+
+def _loads_model(dotted: str) -> bool:
+    return dotted.startswith("torch.") and dotted.endswith(".load")
 
 
 def _origin(value: Value) -> str:
     """Where something that is no function of the project's comes from."""
     name, (dotted, parameter) = getattr(value, "name", ""), _source(value)
     package = dotted.partition(".")[0]
-    if package in sys.stdlib_module_names or (package == "torch" and dotted.endswith(".load")):
+    if package in sys.stdlib_module_names or _loads_model(dotted):
         return f"it comes from `{dotted}`, at run time"
     if package == "torch":
         return f"`{dotted}` is torch's own"
